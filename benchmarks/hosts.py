@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -82,7 +83,7 @@ def overhead(host: str, tasks: int) -> None:
 
 async def run_alone(root: Path, model: ModelServer, runs: int) -> None:
     """The same command and files, prepared beforehand, with no sandbox and no gateway."""
-    arm = Probed.find(root).resolver().resolve("baseline", "HEAD", root)
+    arm = replace(Probed.find(root).resolver().resolve("baseline", "HEAD"), folder=root)
     settings = ProbeSettings(sandbox="none")
     async with AsyncExitStack() as stack:
         gateway = await stack.enter_async_context(Gateway(settings))

@@ -8,13 +8,15 @@ from harness.changes.repository import Entry
 from harness.config.harness import HarnessSettings
 from harness.config.skill import Skill
 
+NOWHERE = Path("/nonexistent")
+
 
 @dataclass(frozen=True)
 class Arm:
     name: str
     settings: HarnessSettings
     folder: Path
-    """Where the arm's files are copied before it runs. Trials may read them and never write."""
+    """A read-only copy of the files that its agent needs, or NOWHERE until it is to run."""
     files: Mapping[str, Entry]
     """By path in `folder`."""
     rows: Mapping[str, str]

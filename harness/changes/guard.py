@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from harness.changes import surfaces
 from harness.changes.arm import Arm
@@ -25,7 +24,6 @@ PROTECTED_PATHS = {
     surfaces.APPROVALS: r"\.codex/rules",
     surfaces.PLUGINS: r"\.(claude|codex)-plugin|\.(claude|codex|agents)/plugins|\.dsh/profiles",
 }
-NOWHERE = Path("/nonexistent")
 
 
 class Refused(UserError):
@@ -67,9 +65,9 @@ def inspect(resolver: Resolver, baseline: str, tree: str) -> Inspection:
                     code.append(path)
             except (ValueError, UserError) as error:
                 faults.append(f"{path} cannot be read, so what it changes is unknown: {error}")
-    before = resolver.resolve("baseline", baseline, NOWHERE)
+    before = resolver.resolve("baseline", baseline)
     try:
-        after = resolver.resolve("the candidate", tree, NOWHERE)
+        after = resolver.resolve("the candidate", tree)
     except UserError as error:
         return Inspection([*faults, str(error)], code)
     unrefused = [path for path in paths if not path_fault(resolver, path)]

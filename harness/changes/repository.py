@@ -3,13 +3,14 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.digest import digest
 from harness.errors import UserError
 from harness.scratch import scratch_folder
 
@@ -17,6 +18,7 @@ REGULAR = "100644"
 LINK = "120000"
 SUBMODULE = "160000"
 LARGEST_KEPT_BLOB = 50_000
+ATTRIBUTES = ".gitattributes"
 
 
 class Entry(NamedTuple):
@@ -32,6 +34,10 @@ def _read_record(prefix: str, record: str) -> tuple[str, Entry]:
     details, _, path = record.partition("\t")
     mode, _, blob = details.split()
     return path.removeprefix(prefix), Entry(mode, blob)
+
+
+def _attributes(files: Mapping[str, Entry]) -> dict[str, Entry]:
+    return {path: entry for path, entry in files.items() if path.endswith(ATTRIBUTES)}
 
 
 def _require_git() -> None:
@@ -169,11 +175,24 @@ class Repository:
         """The one write to the user's own index, which follows a commit."""
         self._fill(None, {self.prefix + path: entry for path, entry in edits.items()})
 
-    def export(self, files: Mapping[str, Entry], folder: Path) -> None:
+    def export(
+        self, files: Mapping[str, Entry], folder: Path, only: Collection[str] | None = None
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        if not (paths := files if only is None else only):
+            return
         with self._index() as index:
-            self._fill(index, files)
-            self.git("checkout-index", "--all", f"--prefix={folder}/", index=index)
+            self._fill(index, _attributes(files) | {path: files[path] for path in paths})
+            listed = os.fsencode("".join(f"{path}\0" for path in paths))
+            flags = ["-z", "--stdin", f"--prefix={folder}/"]
+            self.git("checkout-index", *flags, stdin=listed, index=index)
+
+    def checkout_rules(self, files: Mapping[str, Entry]) -> str:
+        """A hash of what decides how `export` converts line ends and applies filters."""
+        settings = self.git("config", "--get-regexp", r"^(core|filter)\.")
+        local = (self.top / ATTRIBUTES, Path(self._repo.common_dir, "info/attributes"))
+        written = [file.is_file() and file.read_bytes() for file in local]
+        return digest(settings, written, _attributes(files))[:8]
 
     def export_whole(self, tree: str, folder: Path) -> Path:
         """Copy the whole repository as of a tree. Returns the project's folder in the copy."""

@@ -2,12 +2,11 @@
 
 import posixpath
 import re
-import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.changes.arm import Arm
+from harness.changes.arm import NOWHERE, Arm
 from harness.changes.repository import Entry, Repository
 from harness.changes.tree import Tree, is_within
 from harness.config.files import decode, parse_settings
@@ -29,7 +28,7 @@ class Resolver:
     first_harness: Path
     """The harness.yaml for a tree that has none yet, as before its first commit."""
 
-    def resolve(self, name: str, tree_id: str, folder: Path) -> Arm:
+    def resolve(self, name: str, tree_id: str) -> Arm:
         tree = Tree(self.repo, tree_id)
         own = tree.under(HARNESS_FILE).get(HARNESS_FILE)
         settings_file = tree.entries[own] if own else self._first_harness()
@@ -52,7 +51,7 @@ class Resolver:
         return Arm(
             name=name,
             settings=settings,
-            folder=folder,
+            folder=NOWHERE,
             files=files | {HARNESS_FILE: settings_file},
             rows=rows,
             # The parsed settings stand for their file, so that a comment changes nothing.
@@ -122,15 +121,6 @@ class Resolver:
             if (first := skills.setdefault(skill.name, skill)).body != skill.body:
                 unreadable.append(f"{path} has the name of {first.folder}. Rename one of them.")
         return skills, unreadable
-
-
-def export(repo: Repository, arm: Arm) -> None:
-    """Copy the arm's files to its folder, read-only."""
-    repo.export(arm.files, arm.folder)
-    for path in [*arm.folder.rglob("*"), arm.folder]:
-        mode = path.lstat().st_mode
-        if not stat.S_ISLNK(mode):
-            path.chmod(mode & 0o555)
 
 
 def _glob_pattern(glob: str) -> str:

@@ -71,7 +71,7 @@ def _committed(project: Project, watch: Watch) -> Adoption | None:
 
 def _added_text(project: Project, adoption: Adoption) -> str:
     resolver = project.resolver()
-    old, new = (resolver.resolve("", ref, project.root) for ref in (f"{adoption.id}^", adoption.id))
+    old, new = (resolver.resolve("", ref) for ref in (f"{adoption.id}^", adoption.id))
     known = old.system.splitlines()
     if added := " ".join(line for line in new.system.splitlines() if line and line not in known):
         return f'The prompt now says: "{added:.{LONGEST_QUOTE}}". '

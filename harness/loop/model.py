@@ -63,4 +63,4 @@ async def open_model(project: Project) -> AsyncIterator[Model]:
 
 
 def baseline_arm(project: Project, commit: str) -> Arm:
-    return project.resolver().resolve(BASELINE, commit, project.root)
+    return project.resolver().resolve(BASELINE, commit)

@@ -143,8 +143,8 @@ class Review:
             reason=draft.reason,
             fields=fields,
         )
-        with line_up(self._resolver, self._commit, [candidate]) as lineup:
-            HeldOut(self._store).find_proposals(lineup)
+        lineup = line_up(self._resolver, self._commit, [candidate])
+        HeldOut(self._store).find_proposals(lineup)
         append_note(self._project.root, JOURNAL, f"Proposed {candidate.name}, for {finding}.")
         assert candidate.patch_file
         tier = "code" if self._code else "composition"

@@ -38,7 +38,7 @@ class Ablation:
 
 async def ablate(project: Project, commit: str, only: Sequence[str], options: Options) -> Ablation:
     """`only` keeps the parts whose names contain one of its words."""
-    baseline = project.resolver().resolve(BASELINE, commit, project.root)
+    baseline = project.resolver().resolve(BASELINE, commit)
     parts = named_parts(project.repo, baseline)
     names = [name for name in parts if not only or any(w.lower() in name.lower() for w in only)]
     chosen = removals(project.repo, commit, {name: parts[name] for name in names})

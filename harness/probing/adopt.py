@@ -47,10 +47,8 @@ def adopt(
     is never committed: it raises NeedsReview.
     """
     repo = project.repo
-    with (
-        Committer.locked(repo) as committer,
-        line_up(project.resolver(measurement), baseline, [candidate]) as lineup,
-    ):
+    lineup = line_up(project.resolver(measurement), baseline, [candidate])
+    with Committer.locked(repo) as committer:
         if repo.commit("HEAD") != baseline:
             raise Busy("HEAD is not the baseline of this change. Probe it against HEAD.")
         (entrant,) = lineup.entrants

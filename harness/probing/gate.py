@@ -39,9 +39,9 @@ def run_gate(ref: str, options: Options) -> tuple[Path, ProbeResult]:
     if settings is None:
         return root, _first_pull_request(root, base, change, command)
     project = Project(root, settings, root)
-    with line_up(project.resolver(NO_TASKS), base, [change]) as lineup:
-        if len({arm.digest for arm in lineup.arms}) == 1:
-            return root, _nothing_to_measure(project, lineup, command)
+    lineup = line_up(project.resolver(NO_TASKS), base, [change])
+    if len({arm.digest for arm in lineup.arms}) == 1:
+        return root, _nothing_to_measure(project, lineup, command)
 
     from harness.probing.api import wait_for
     from harness.probing.probe import run_probe
@@ -92,7 +92,7 @@ def _nothing_to_measure(project: Project, lineup: Lineup, command: str) -> Probe
 def _first_pull_request(root: Path, base: str, change: Candidate, command: str) -> ProbeResult:
     """There is no gate to hold it to yet, and its own settings are not trusted with a key."""
     project = Project.find(root)
-    project.resolver().resolve(change.name, change.tree, root)
+    project.resolver().resolve(change.name, change.tree)
     reason = (
         f"The base has no {PROBE_FILE} yet. The new settings and suites are "
         "valid, and they gate every pull request after this one."

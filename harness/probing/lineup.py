@@ -1,9 +1,7 @@
 """The arms of a probe: the baseline, and each candidate with what it changes."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from harness.changes.arm import Arm
 from harness.changes.candidate import (
@@ -20,7 +18,6 @@ from harness.changes.tree import is_within
 from harness.config.harness import HARNESS_FILE
 from harness.errors import UserError
 from harness.probing.project import REPORTS, Project
-from harness.scratch import scratch_folder
 from harness.store.trial import BASELINE
 
 
@@ -63,22 +60,14 @@ def find_candidates(project: Project, commit: str, written: Sequence[str]) -> li
     )
 
 
-@contextmanager
-def line_up(resolver: Resolver, commit: str, candidates: Sequence[Candidate]) -> Iterator[Lineup]:
-    """The arms' folders last as long as this context. `changes.resolve.export` fills them."""
+def line_up(resolver: Resolver, commit: str, candidates: Sequence[Candidate]) -> Lineup:
     _require_distinct_names(candidates)
-    with scratch_folder("harness-arms-") as folder:
-        baseline = resolver.resolve(BASELINE, commit, folder / "0")
-        entrants = [
-            enter(resolver, commit, baseline, candidate, folder / str(number))
-            for number, candidate in enumerate(candidates, 1)
-        ]
-        yield Lineup(commit, baseline, entrants, resolver)
+    baseline = resolver.resolve(BASELINE, commit)
+    entrants = [enter(resolver, commit, baseline, candidate) for candidate in candidates]
+    return Lineup(commit, baseline, entrants, resolver)
 
 
-def enter(
-    resolver: Resolver, commit: str, baseline: Arm, candidate: Candidate, folder: Path
-) -> Entrant:
+def enter(resolver: Resolver, commit: str, baseline: Arm, candidate: Candidate) -> Entrant:
     repo = resolver.repo
     code = require_allowed(resolver, commit, candidate).code if candidate.author else ()
     paths = repo.changed_paths(commit, candidate.tree)
@@ -87,7 +76,7 @@ def enter(
             f"`{candidate.name}` deletes {HARNESS_FILE}, which leaves no agent to measure. "
             "Restore the file."
         )
-    arm = resolver.resolve(candidate.name, candidate.tree, folder)
+    arm = resolver.resolve(candidate.name, candidate.tree)
     measuring = resolver.measurement - {CANDIDATES, REPORTS}
     left_out = [path for path in paths if is_within(path, measuring)]
     return Entrant(candidate, arm, changed_rows(repo, baseline, arm), paths, left_out, code)

@@ -15,7 +15,7 @@ def publish_rows(project: Project) -> None:
     rows = []
     head = project.repo.find_commit("HEAD")
     if head and (project.root / HARNESS_FILE).is_file() and project.settings.loop.allows("memory"):
-        arm = project.resolver(NO_TASKS).resolve(BASELINE, head, project.root)
+        arm = project.resolver(NO_TASKS).resolve(BASELINE, head)
         is_host = arm.settings.agent.kind in HOSTS
         rows = [text for name, text in arm.rows.items() if is_host or name.startswith(LEARNED)]
     mailbox.set_context(project.root, "rows", "\n\n".join(filter(None, rows)))

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 from harness.agents.guidance import Guidance
 from harness.changes.candidate import Candidate
-from harness.changes.resolve import export
 from harness.digest import digest
 from harness.errors import UserError
 from harness.masking import Masker
+from harness.probing.arm_folders import in_folders
 from harness.probing.contest import Contest
 from harness.probing.held_out import ATTEMPTS, HeldOut, explain, gate_for_proposals
 from harness.probing.identity import measurement_digest, order_of
@@ -66,21 +66,20 @@ async def open_probe(
     """A probe that is checked and ready, with nothing spent."""
     own_suites = measurement is None
     measurement = measurement or project.measurement()
-    with line_up(project.resolver(measurement), commit, candidates) as lineup:
-        require_loadable(lineup)
-        with project.store() as store:
-            probe = Probe(project, store, lineup, measurement, options, own_suites)
-            if not probe.open_contests:
-                yield probe
-                return
-            if not options.dry_run:
-                warm_up()
-            names = {BASELINE, *(contest.name for contest in probe.open_contests)}
-            arms = with_distilled(project, [arm for arm in lineup.arms if arm.name in names])
-            for arm in arms:
-                export(project.repo, arm)
-            site, tasks = probe.site(), probe.tasks
-            opening = bench_opener(options.cluster)
+    lineup = line_up(project.resolver(measurement), commit, candidates)
+    require_loadable(lineup)
+    with project.store() as store:
+        probe = Probe(project, store, lineup, measurement, options, own_suites)
+        if not probe.open_contests:
+            yield probe
+            return
+        if not options.dry_run:
+            warm_up()
+        names = {BASELINE, *(contest.name for contest in probe.open_contests)}
+        arms = with_distilled(project, [arm for arm in lineup.arms if arm.name in names])
+        site, tasks = probe.site(), probe.tasks
+        opening = bench_opener(options.cluster)
+        with in_folders(project, arms) as arms:
             async with opening(site, store, arms, tasks, dry_run=options.dry_run) as bench:
                 trials = TrialStore(store, Masker(bench.gateway.secrets), probe.result.run)
                 probe.rounds = Rounds(bench, trials, probe.reuse_since)

@@ -59,8 +59,8 @@ def _standings(project: Project, store: Store, head: str) -> list[Standing]:
         return []
     finder = EvidenceFinder(project, store)
     try:
-        with line_up(project.resolver(), head, []) as lineup:
-            return [_standing(project, lineup, finder, patch) for patch in patches]
+        lineup = line_up(project.resolver(), head, [])
+        return [_standing(project, lineup, finder, patch) for patch in patches]
     except UserError as error:
         return [_unreadable(patch, error) for patch in patches]
 
@@ -69,7 +69,7 @@ def _standing(project: Project, lineup: Lineup, finder: EvidenceFinder, patch: P
     baseline = lineup.baseline
     try:
         candidate = from_patch(project.repo, lineup.commit, patch)
-        arm = enter(lineup.resolver, lineup.commit, baseline, candidate, baseline.folder).arm
+        arm = enter(lineup.resolver, lineup.commit, baseline, candidate).arm
     except UserError as error:
         return _unreadable(patch, error)
     lever = candidate.field("Lever")

@@ -48,17 +48,17 @@ def make_folders(root: Path, relative: PurePosixPath) -> Path:
     if relative.is_absolute() or ".." in relative.parts:
         raise ValueError(f"{relative} leads out of its folder")
     root.mkdir(exist_ok=True)  # an unconfined agent can remove it
-    folder = _open_up(root)
+    folder = open_up(root)
     for name in relative.parts:
         folder /= name
         if not is_real_folder(folder):
             folder.unlink(missing_ok=True)
             folder.mkdir()
-        _open_up(folder)
+        open_up(folder)
     return folder
 
 
-def _open_up(folder: Path) -> Path:
+def open_up(folder: Path) -> Path:
     if (mode := folder.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
         folder.chmod(mode | stat.S_IRWXU)
     return folder

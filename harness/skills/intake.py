@@ -92,7 +92,7 @@ def _take(project: Project, recorder: Recorder, source: Path) -> list[Episode]:
     result = read_result(source)
     if not result.baseline:
         raise UserError(f"{source} compares other tools' results, and holds no transcripts.")
-    arm = project.resolver(NO_TASKS).resolve(BASELINE, project.repo.commit(result.baseline), source)
+    arm = project.resolver(NO_TASKS).resolve(BASELINE, project.repo.commit(result.baseline))
     at = min(result.started.timestamp(), time.time())
     with open_trials(source) as file, recorder.records.together():
         trials = (trial for _, trial in read_trials(file) if trial.arm == BASELINE)

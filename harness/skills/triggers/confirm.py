@@ -48,7 +48,7 @@ async def confirm(
 ) -> Confirmation:
     """An `unattended` probe is one of the five attempts that share alpha on these cases."""
     project, before = stage.project, stage.arm
-    after = project.resolver().resolve(candidate.name, candidate.tree, project.root)
+    after = project.resolver().resolve(candidate.name, candidate.tree)
     changed = [name for name, skill in before.skills.items() if after.skills.get(name) != skill]
     skills = changed or list(before.skills)
     cases = about(cases, stage, skills)

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.changes.resolve import export
 from harness.errors import Outage, Stop, UserError
 from harness.masking import Masker
 from harness.models.ask import Unreadable
 from harness.models.gateway import Gateway
 from harness.models.meter import Meter
+from harness.probing.arm_folders import in_folders
 from harness.probing.lineup import line_up
 from harness.probing.options import Options
 from harness.probing.probe import Probe
@@ -97,9 +97,9 @@ async def _run(
     stage: Stage, store: Store, cases: Sequence[Case], skills: Sequence[str], *, fresh: bool
 ) -> Triggers:
     project, measurement = stage.project, as_measurement(cases, stage, skills)
-    with line_up(project.resolver(), stage.commit, []) as lineup:
-        probe = Probe(project, store, lineup, measurement, Options(fresh=fresh), own_suites=False)
-        export(project.repo, arm := lineup.baseline)
+    lineup = line_up(project.resolver(), stage.commit, [])
+    probe = Probe(project, store, lineup, measurement, Options(fresh=fresh), own_suites=False)
+    with in_folders(project, [lineup.baseline]) as (arm,):
         async with open_bench(probe.site(), store, [arm], measurement.tasks) as bench:
             masker = Masker(bench.gateway.secrets)
             rounds = Rounds(bench, TrialStore(store, masker, probe.result.run), probe.reuse_since)

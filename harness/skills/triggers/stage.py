@@ -118,7 +118,7 @@ def _stage(project: Project, commit: str, *, runs_suites: bool) -> Stage:
     # With calibration on, the agent is warned of skills, and a description would not stand alone.
     quiet = project.settings.skills.model_copy(update={"enabled": False})
     project = replace(project, settings=project.settings.model_copy(update={"skills": quiet}))
-    arm = project.resolver().resolve(BASELINE, commit, project.root)
+    arm = project.resolver().resolve(BASELINE, commit)
     return Stage(project, commit, arm, runs_suites)
 
 

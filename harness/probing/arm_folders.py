@@ -1,0 +1,106 @@
+"""The read-only folders from which arms run."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from harness.changes.arm import Arm
+from harness.changes.repository import Entry, Repository
+from harness.changes.resolve import READS_ONLY_NAMED_FILES
+from harness.changes.tree import is_within
+from harness.probing.project import Project
+from harness.sandbox.folders import open_up
+from harness.sandbox.spares import FOLDER, Spare
+from harness.scratch import scratch_folder
+from harness.store.database import STORE_FOLDER
+from harness.trials.bench import WORKSPACES
+
+# Fewer than this are written anew as fast as a kept copy is checked.
+FEWEST_KEPT_FILES = 50
+
+
+@contextmanager
+def in_folders(project: Project, arms: Sequence[Arm]) -> Iterator[list[Arm]]:
+    """The same arms, each with a `folder` that lasts as long as this context."""
+    with scratch_folder("harness-arms-") as scratch:
+        exports: list[_Export] = []
+        placed = []
+        for arm in arms:
+            files = _needed(arm)
+            # Trials can write only to a folder whose path they are given.
+            twins = (e for e in exports if e.files == files and not (e.exposed or _exposed(arm)))
+            if not (export := next(twins, None)):
+                exports.append(export := _Export(project, arm, files, scratch / str(len(exports))))
+            placed.append(replace(arm, folder=export.spare.files))
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            list(threads.map(partial(_Export.fill, repo=project.repo), exports))
+        try:
+            yield placed
+        finally:
+            for export in exports:
+                export.keep()
+
+
+def _exposed(arm: Arm) -> bool:
+    agent = arm.settings.agent
+    return agent.kind not in READS_ONLY_NAMED_FILES or bool(agent.patches)
+
+
+def _needed(arm: Arm) -> Mapping[str, Entry]:
+    if _exposed(arm):
+        return arm.files
+    skills = [] if arm.settings.agent.kind == "chat" else arm.skills.values()
+    laid = {*arm.settings.files, *(skill.folder or "." for skill in skills)}
+    return {path: entry for path, entry in arm.files.items() if is_within(path, laid)}
+
+
+class _Export:
+    def __init__(self, project: Project, arm: Arm, files: Mapping[str, Entry], folder: Path):
+        self.files, self.exposed = files, _exposed(arm)
+        name = "arms-whole" if self.exposed else "arms-named"
+        is_large = len(files) >= FEWEST_KEPT_FILES
+        self._shelf = project.root / STORE_FOLDER / WORKSPACES / name if is_large else None
+        self._folders = _folders_of(files)
+        folder.mkdir()
+        self.spare = Spare(folder, self._shelf)
+
+    def fill(self, repo: Repository) -> None:
+        spare, files = self.spare, self.files
+        rules = repo.checkout_rules(files) if self._shelf else ""
+        wanted = dict.fromkeys(self._folders, FOLDER)
+        wanted |= {path: f"{mode} {blob} {rules}" for path, (mode, blob) in files.items()}
+        missing = [path for path in spare.strip(wanted) if path in files]
+        repo.export(files, spare.files, only=missing)
+        for path in (*missing, *self._folders, "."):
+            _make_read_only(f"{spare.files}/{path}")
+        if self._shelf:
+            spare.seal(wanted, missing)
+
+    def keep(self) -> None:
+        """With writable folders, so that `rm -r` and `git clean` can remove it."""
+        if self._shelf:
+            with suppress(OSError):
+                for path in (".", *self._folders):
+                    open_up(self.spare.files / path)
+                self._shelf.mkdir(parents=True, exist_ok=True)
+                (self._shelf / "lock").touch()  # dates it, like any cached workspace
+                self.spare.shelve(self._shelf)
+
+
+def _folders_of(files: Mapping[str, Entry]) -> list[str]:
+    folders = set()
+    for path in files:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return sorted(folders)
+
+
+def _make_read_only(path: str) -> None:
+    with suppress(FileNotFoundError):  # git refuses to write some names, such as .git
+        if not stat.S_ISLNK(mode := os.lstat(path).st_mode):
+            os.chmod(path, mode & 0o555)  # noqa: PTH101
