@@ -1,12 +1,12 @@
 """`harness connect` and `harness disconnect`."""
 
-import difflib
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from harness.config.files import suggest
 from harness.errors import UserError
 from harness.probing.project import Project
 from harness.serve.connect import documents
@@ -89,9 +89,7 @@ def disconnect(project: Project, host: str) -> Changes:
 
 def _find(host: str) -> LiveHost:
     if host not in LIVE_HOSTS:
-        nearest = difflib.get_close_matches(host, LIVE_HOSTS, n=1, cutoff=0.5)
-        fix = f"Did you mean `{nearest[0]}`?" if nearest else f"Name {', '.join(LIVE_HOSTS)}."
-        raise UserError(f"`{host}` is no host. {fix}")
+        raise UserError(f"`{host}` is no host. {suggest(host, LIVE_HOSTS)}")
     return LIVE_HOSTS[host]
 
 
