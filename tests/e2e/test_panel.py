@@ -44,7 +44,7 @@ def other_site(tmp_path):
 
 def watched(browser, panel, troubles, **options):
     """A tab that may log nothing, and ask nobody but the panel."""
-    page = browser.new_page(base_url=panel.url, **options)
+    page = browser.new_page(**options)
     page.on("pageerror", lambda error: troubles.append(error))
     page.on("console", lambda message: troubles.append(message.text))
     page.on("request", lambda asked: asked.url.startswith(panel.url) or troubles.append(asked.url))
@@ -59,7 +59,7 @@ def test_every_page_fits_in_both_themes_and_languages_and_a_report_works(browser
         for look in LOOKS:
             page = watched(browser, panel, troubles, **look)
             for path in paths:
-                assert page.goto(path).status == 200
+                assert page.goto(panel.url + path).status == 200
                 page.wait_for_selector("meta[http-equiv]", state="detached")
                 page.wait_for_load_state()
                 page.locator("details").evaluate_all("all => all.forEach(d => d.open = true)")
@@ -89,7 +89,7 @@ def test_from_a_wrong_call_to_a_dream_and_back(browser, project, model, home, ot
         threads.submit(misuse, project.write("probe.yaml", {"skills": settings})).result()
     with serve(project) as (panel, _):
         page = watched(browser, panel, troubles)
-        page.goto("/skills/calls")
+        page.goto(f"{panel.url}/skills/calls")
         assert not page.is_visible("text=PDF forms only")
         page.click("summary")
         assert page.is_visible("text=PDF forms only")
@@ -107,7 +107,7 @@ def test_from_a_wrong_call_to_a_dream_and_back(browser, project, model, home, ot
         stranger = browser.new_page()
         stranger.goto(other_site)
         assert stranger.evaluate(TRY_TO_READ, f"{panel.url}/skills/dreams") == "refused"
-        stranger.set_content(f'<base href="{panel.url}">{form}<iframe src="/"></iframe>')
+        stranger.set_content(f'<base href="{panel.url}">{form}<iframe src="{panel.url}/"></iframe>')
         assert "Overview" not in stranger.frames[1].content()
         with stranger.expect_response("**/revert") as refused:
             stranger.click("button")

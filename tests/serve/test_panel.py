@@ -57,6 +57,8 @@ def test_text_stays_text_on_every_page_in_both_languages(project, panel):
     for path in fill(project, tail='"><b id=x>{{ 7 * 6 }}{0}'):
         for tongue in ("en", "zh"):
             page = panel.page(path, Accept_Language=tongue)
+            own = re.findall(r'(?:href|action)="(?!data:|https:)([^"]*)', page)
+            assert all(address.startswith(f"{panel.base}/") for address in own), path
             assert "<b id" not in page and "x&gt;42" not in page, path
             assert "&lt;b id=x&gt;{{ 7 * 6 }}{0}" in page or path in ("/candidates", "/study/jobs")
     assert "<b id" not in panel.page("/memory?q=%22%3E%3Cb+id%3E")
@@ -65,7 +67,7 @@ def test_text_stays_text_on_every_page_in_both_languages(project, panel):
 
 def test_a_candidate_leads_to_its_patch_its_verdict_and_its_report(quiz, panel):
     quiz.patch("better", {"prompt.md": "Skill 90."}).write("candidates/broken.patch", "No patch")
-    run = quiz.probe("better").json["run"]
+    report_path = f"/reports/{quiz.probe('better').json['run']}/report.html"
     quiz.write("harness/__main__.py", "raise SystemExit('the wrong harness')")
     quiz.write("harness/__init__.py", "")
 
@@ -73,12 +75,12 @@ def test_a_candidate_leads_to_its_patch_its_verdict_and_its_report(quiz, panel):
 
     assert "harness adopt better" in page and ">unreadable<" in page
     assert "<ins>+Skill 90.</ins>" in panel.page(link(page, "better"))
-    assert link(page, "Report") == link(panel.page("/"), "better") == f"/reports/{run}/report.html"
-    assert panel.page(link(page, "Report")) == quiz.read(f"reports/{run}/report.html")
+    assert link(page, "Report") == link(panel.page("/"), "better") == panel.base + report_path
+    assert panel.page(link(page, "Report")) == quiz.read(report_path[1:])
 
     assert quiz.run("adopt", "better").code == 0
     with served(quiz) as later:
-        assert link(later.settled("/candidates"), "Try better") == f"/reports/{run}/report.html"
+        assert link(later.settled("/candidates"), "Try better") == later.base + report_path
 
 
 def test_lists_are_paged_and_a_damaged_run_hides_no_other(project, panel):
@@ -133,7 +135,7 @@ def test_a_dream_runs_once_and_holds_up_no_page(project, model, home, panel):
     misuse(project.write("probe.yaml", {"skills": {"enabled": True, "model": MODEL}}))
 
     for _ in range(2):
-        assert panel.post("/skills/dreams/run", {"token": panel.token()}).status == 303
+        assert panel.post("/skills/dreams/run").status == 303
     assert "Dreaming." in panel.page("/skills/dreams") and "misapplied" in panel.page(
         "/skills/calls"
     )
@@ -145,7 +147,7 @@ def test_a_dream_runs_once_and_holds_up_no_page(project, model, home, panel):
 
 def test_a_dream_that_cannot_begin_says_why(project, panel):
     project.write("probe.yaml", {})
-    panel.post("/skills/dreams/run", {"token": panel.token()})
+    panel.post("/skills/dreams/run")
     assert "It is off." in panel.settled("/skills/dreams")
 
 
@@ -154,7 +156,7 @@ def test_revert_restores_the_bytes_unless_the_file_has_changed(project, model, h
     original = path.read_bytes()
     misuse(project.write("probe.yaml", {"skills": {"enabled": True, "model": MODEL}}))
     (edit,) = dream(project)["edits"]
-    form = {"token": panel.token(), "edit": edit["id"]}
+    form = {"edit": edit["id"]}
     assert "never applied" in panel.post("/skills/dreams/revert", form).text
     assert project.run("skills", "adopt", edit["id"], "--force").code == 0
     edited = path.read_bytes()

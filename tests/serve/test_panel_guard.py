@@ -13,12 +13,13 @@ from harness.serve.panel.server import serving
 from tests.support.dream_story import dreaming, give_user_the_skill, is_dreaming, misuse
 from tests.support.live import fresh_home, wait_until
 from tests.support.model_server import Delay
-from tests.support.panel import run_id, served
+from tests.support.panel import Client, run_id, served
 from tests.support.quiz import MODEL, quiz_files
 
 REPORT = f"/reports/{run_id(0)}/report.html"
 READING = [*PAGES, REPORT, "/style.css", "/nowhere"]
-CHANGING = ["/skills/dreams/run", "/skills/dreams/revert"]
+REVERT = "/skills/dreams/revert"
+CHANGING = ["/skills/dreams/run", REVERT]
 OTHER_HOSTS = ["other.test", "127.0.0.1.other.test", "localhost.other.test:80", "a@localhost"]
 
 
@@ -35,9 +36,19 @@ def panel(project):
         yield client
 
 
+def test_without_the_secret_in_its_address_nothing_is_read_or_changed(panel):
+    for base in ("", "/%C3%A9", panel.base[:-1], f"{panel.base}0"):
+        stranger = Client(panel.origin + base)
+        answers = [*map(stranger.get, READING), *map(stranger.post, CHANGING)]
+        assert {answer.status for answer in answers} == {403}
+        assert not any(panel.base[1:] in f"{each.headers}{each.text}" for each in answers)
+    assert "address that `harness serve` printed" in answers[0].text
+    assert "Overview" in panel.page("") and "did not run" not in panel.settled("/skills/dreams")
+
+
 @pytest.mark.parametrize("sandbox", ["auto", "none"])
 def test_an_agent_in_a_trial_reads_no_report(panel, project, sandbox):
-    fetch = f"import urllib.request as u; print(u.urlopen('{panel.url}{REPORT}').read())"
+    fetch = f"import urllib.request as u; print(u.urlopen('{panel.origin}{REPORT}').read())"
     agent = {"kind": "command", "run": [sys.executable, "-c", fetch]}
     project.commit(quiz_files(tasks=1, sandbox=sandbox) | {"harness.yaml": {"agent": agent}})
     trials = project.trials(project.write("prompt.md", "Other.").probe(".", "--full"))
@@ -56,19 +67,17 @@ def test_another_host_or_origin_reads_nothing(panel):
     assert panel.get(REPORT, Host="localhost:9000").text == "A report"
 
 
-def test_a_change_needs_the_host_the_origin_and_the_token(panel):
-    form = {"token": panel.token()}
+def test_a_change_needs_the_host_and_the_origin(panel):
     for path in CHANGING:
         refused = [
-            panel.post(path, form, Host="other.test", Origin="http://other.test"),
-            *(panel.post(path, form, Origin=o) for o in ("http://127.0.0.1", "null", None)),
-            *(panel.post(path, {"token": token}) for token in ("", "é", form["token"][:-1])),
-            panel.post(path, form, Content_Type="multipart/form-data"),
-            panel.post(path, form, Content_Type="application/x-www-form-urlencoded; charset=x"),
+            panel.post(path, Host="other.test", Origin="http://other.test"),
+            *(panel.post(path, Origin=origin) for origin in ("http://127.0.0.1", "null", None)),
         ]
         assert [each.status for each in refused] == [403] * len(refused)
-        assert panel.get(f"{path}?token={form['token']}").status == 405
-        assert panel.post(path, form | {"edit": "x" * 20_000}).status == 413
+        assert panel.get(path).status == 405
+    assert panel.post(REVERT, {"edit": "x" * 20_000}).status == 413
+    for kind in ("multipart/form-data", "application/x-www-form-urlencoded; charset=x"):
+        assert panel.post(REVERT, {"edit": "x"}, Content_Type=kind).status == 400
     page = panel.page("/skills/dreams")
     assert "Dreaming." not in page and "did not run" not in page
 
@@ -112,7 +121,7 @@ def test_stopping_the_panel_ends_its_dream(project, model, home):
     misuse(project.write("probe.yaml", {"skills": {"enabled": True, "model": MODEL}}))
     model.script = lambda _: Delay(60, "Too late")
     with served(project) as panel:
-        panel.post("/skills/dreams/run", {"token": panel.token()})
+        panel.post("/skills/dreams/run")
         wait_until(lambda: any(map(is_dreaming, model.requests)))
     (entry,) = project.run("skills", "journal", "--json").json["dreams"]
     assert (entry["dream"]["status"], entry["dream"]["error"]) == ("failed", "It was interrupted.")

@@ -2,7 +2,6 @@
 
 import asyncio
 import http.client
-import re
 import threading
 import time
 from contextlib import contextmanager
@@ -57,8 +56,17 @@ class Answer:
 class Client:
     url: str
 
+    @property
+    def origin(self):
+        return f"http://{urlsplit(self.url).netloc}"
+
+    @property
+    def base(self):
+        return urlsplit(self.url).path
+
     def ask(self, method, path, body=None, **headers):
-        """Sends the path as it is written, and follows no redirect."""
+        """Sends the path as it is written, below the base, and follows no redirect."""
+        path = self.base + path.removeprefix(self.base)
         connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)
         given = {name.replace("_", "-"): value for name, value in headers.items() if value}
         connection.request(method, path, body, given)
@@ -79,12 +87,9 @@ class Client:
         """The page, once it has stopped reloading itself."""
         return wait_until(lambda: 'http-equiv="refresh"' not in (text := self.page(path)) and text)
 
-    def post(self, path, form, **headers):
-        usual = {"Origin": self.url, "Content_Type": "application/x-www-form-urlencoded"}
+    def post(self, path, form=(), **headers):
+        usual = {"Origin": self.origin, "Content_Type": "application/x-www-form-urlencoded"}
         return self.ask("POST", path, urlencode(form), **usual | headers)
-
-    def token(self):
-        return re.search(r'name="token" value="(.*?)"', self.page("/skills/dreams"))[1]
 
 
 @contextmanager

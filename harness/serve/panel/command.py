@@ -4,7 +4,6 @@ import asyncio
 import json
 import math
 import signal
-import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.masking import Masker
+from harness.serve.spool import python_module
 
 SECONDS_TO_STOP = 10
 ERROR_CHARS = 2000
@@ -58,9 +58,8 @@ class Command:
         self.progress = Progress(False, None if error else document, error, time.monotonic())
 
     async def _finished(self) -> tuple[int | None, bytes, bytes]:
-        # -P: a folder named harness/ in the user's project must not be imported.
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "harness", *self._words, "--json"),
+            *(*python_module("harness"), *self._words, "--json"),
             cwd=self._root,
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,

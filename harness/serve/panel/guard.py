@@ -1,15 +1,13 @@
-"""Who may ask the panel: the user's own browser, and no page of another site that it has open."""
+"""Who may ask the panel: whoever has its address, and no page of another site."""
 
-import asyncio
 import re
 import secrets
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from harness.sandbox.callers import comes_from_a_trial
-
 TOKEN = web.AppKey("token", str)
+"""The first part of every path. A cookie would also go to every other server on loopback."""
 # A name that a stranger's DNS points here is refused. Any port will do, as through `ssh -L`.
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 NOTHING_ELSE = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
@@ -33,13 +31,10 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     only_reads = request.method in ("GET", "HEAD")
     if origin != f"http://{host}" and (origin is not None or not only_reads):
         raise web.HTTPForbidden(text="The panel answers only its own pages.")
-    # Reports hold the suites' answers, and a trial with an open network reaches loopback too.
-    peer = request.get_extra_info("peername")
-    if not peer or await asyncio.to_thread(comes_from_a_trial, peer[1]):
-        raise web.HTTPForbidden(text="The panel does not answer a trial.")
-    if not only_reads and not await _has_token(request):
+    given = request.path.removeprefix("/").partition("/")[0]
+    if not (given.isascii() and secrets.compare_digest(given, request.app[TOKEN])):
         raise web.HTTPForbidden(
-            text="That form is not from this run of the panel. Reload its page, and try again."
+            text="Open the whole address that `harness serve` printed. It is new at each start."
         )
     return await handler(request)
 
@@ -47,11 +42,3 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
     for name, value in HEADERS.items():
         response.headers.setdefault(name, value)
-
-
-async def _has_token(request: web.Request) -> bool:
-    try:
-        given = str((await request.post()).get("token", ""))
-    except (ValueError, LookupError):  # No form, or one in an unknown encoding.
-        return False
-    return given.isascii() and secrets.compare_digest(given, request.app[TOKEN])

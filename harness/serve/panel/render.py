@@ -32,7 +32,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"_": _phrase, "link": link}
+    environment.globals |= {"_": _phrase, "link": _link}
     environment.filters |= {
         "word": _word,
         "prose": _prose,
@@ -51,10 +51,13 @@ def templates() -> Environment:
     return environment
 
 
-def link(path: str, kept: Mapping[str, str] | None = None, /, **query: object) -> str:
+@pass_context
+def _link(
+    context: Context, path: str, kept: Mapping[str, str] | None = None, /, **query: object
+) -> str:
     """Names and ids are any text, so they go in the query and never in the path."""
     given = {**(kept or {}), **query}
-    return f"{path}?{urlencode(given, errors='replace')}"
+    return f"{context['base']}{path}?{urlencode(given, errors='replace')}".removesuffix("?")
 
 
 @pass_context

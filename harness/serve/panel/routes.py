@@ -17,9 +17,9 @@ from harness.probing.project import Project
 from harness.reports.page import ASSETS as REPORT_ASSETS
 from harness.serve.panel import memory, overview, probes, skills, study
 from harness.serve.panel.command import Command
-from harness.serve.panel.guard import NOTHING_ELSE, TOKEN
+from harness.serve.panel.guard import NOTHING_ELSE
 from harness.serve.panel.language import language_of, remember_choice
-from harness.serve.panel.render import link, templates
+from harness.serve.panel.render import templates
 from harness.serve.panel.visit import Context, Missing, Visit
 from harness.serve.upkeep import EXPECTED, opened
 from harness.skills.dream.decisions import revert
@@ -59,8 +59,9 @@ PAGES: dict[str, tuple[str, Page]] = {
 
 
 class Panel:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, base: str) -> None:
+        """`base` starts every path."""
+        self._root, self._base = root, base
         self._threads = ThreadPoolExecutor(THREADS)
         self._status = Command(root, "status")
         self._dream = Command(root, "skills", "dream")
@@ -68,12 +69,14 @@ class Panel:
         self._templates = templates()
 
     def routes(self) -> list[web.RouteDef]:
+        base = self._base
         return [
-            *(web.get(path, partial(self._page, *page)) for path, page in PAGES.items()),
-            web.get("/style.css", self._stylesheet),
-            web.get("/reports/{run}/{name}", self._report),
-            web.post("/skills/dreams/run", self._run_dream),
-            web.post("/skills/dreams/revert", self._revert),
+            *(web.get(base + path, partial(self._page, *page)) for path, page in PAGES.items()),
+            web.get(base, partial(self._page, *PAGES["/"])),
+            web.get(f"{base}/style.css", self._stylesheet),
+            web.get(base + "/reports/{run}/{name}", self._report),
+            web.post(f"{base}/skills/dreams/run", self._run_dream),
+            web.post(f"{base}/skills/dreams/revert", self._revert),
         ]
 
     async def close(self, _: web.Application) -> None:
@@ -122,14 +125,17 @@ class Panel:
 
     async def _run_dream(self, _: web.Request) -> web.Response:
         self._dream.start()
-        raise web.HTTPSeeOther("/skills/dreams")
+        raise web.HTTPSeeOther(f"{self._base}/skills/dreams")
 
     async def _revert(self, request: web.Request) -> web.Response:
-        form = await request.post()
+        try:
+            form = await request.post()
+        except (ValueError, LookupError):  # No form, or one in an unknown encoding.
+            raise UserError("That form cannot be read. Reload its page, and try again.") from None
         edit = str(form.get("edit", ""))
         await self._in_project(lambda project: revert(project, edit))
-        back = link("/skills/dreams", page=form.get("page", 1))
-        raise web.HTTPSeeOther(f"{back}#edit-{quote(edit)}")
+        page = quote(str(form.get("page", 1)))
+        raise web.HTTPSeeOther(f"{self._base}/skills/dreams?page={page}#edit-{quote(edit)}")
 
     async def _in_project(self, work: Callable[[Project], T]) -> T:
         def run() -> T:
@@ -141,12 +147,13 @@ class Panel:
     def _html(
         self, request: web.Request, template: str, context: Context, status: int = 200
     ) -> web.Response:
+        path = request.path.removeprefix(self._base)
         page = self._templates.get_template(f"{template}.html").render(
             context,
-            here=request.path if request.path in PAGES else "/",
+            here=path if path in PAGES else "/",
             query=dict(request.query),
             language=language_of(request),
-            token=request.app[TOKEN],
+            base=self._base,
             project=self._root.name,
         )
         body = page.encode(errors="replace")  # A file's name need not be UTF-8.

@@ -18,9 +18,10 @@ SECONDS_TO_STOP = 2
 
 
 def make_app(root: Path) -> web.Application:
-    panel = Panel(root)
+    token = secrets.token_hex(16)
+    panel = Panel(root, f"/{token}")
     app = web.Application(middlewares=[guard, panel.explain], client_max_size=LARGEST_FORM)
-    app[TOKEN] = secrets.token_urlsafe()
+    app[TOKEN] = token
     app.add_routes(panel.routes())
     app.on_response_prepare.append(add_headers)
     app.on_cleanup.append(panel.close)
@@ -29,7 +30,7 @@ def make_app(root: Path) -> web.Application:
 
 @asynccontextmanager
 async def serving(root: Path, port: int) -> AsyncIterator[str]:
-    """Gives the panel's URL. Port 0 takes any free one."""
+    """Gives the panel's URL, which holds its secret. Port 0 takes any free one."""
     runner = web.AppRunner(make_app(root), access_log=None, shutdown_timeout=SECONDS_TO_STOP)
     await runner.setup()
     try:
@@ -40,6 +41,6 @@ async def serving(root: Path, port: int) -> AsyncIterator[str]:
                 f"The panel cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
                 "Choose another with --port, or 0 for any free one."
             ) from None
-        yield f"http://{ADDRESS}:{runner.addresses[0][1]}/"
+        yield f"http://{ADDRESS}:{runner.addresses[0][1]}/{runner.app[TOKEN]}/"
     finally:
         await runner.cleanup()
