@@ -98,6 +98,9 @@ class Learned(BaseModel):
         found = {name: [each.text for each in getattr(self, name)] for name in (*LISTS, "notes")}
         return {name: lines for name, lines in found.items() if lines}
 
+    def lines(self) -> list[str]:
+        return [f"{name}: {text}" for name, texts in self.texts().items() for text in texts]
+
 
 def _admitted(text: str, limit: int) -> str:
     return "" if unsafe(text) else line(text, limit)

@@ -5,7 +5,7 @@ from pathlib import Path
 from harness.models.ask import fenced
 from harness.skills.episode import Episode, Trace
 from harness.skills.learned import Learned
-from harness.skills.text import head_and_tail
+from harness.skills.text import head_and_tail, sharing
 
 PROMPTS = Path(__file__).parent / "prompts"
 PREDICTION_CHARS, PREDICTION_BODY_CHARS = 6000, 1800
@@ -17,16 +17,15 @@ def instructions(name: str) -> str:
 
 
 def for_prediction(episode: Episode, learned: Learned) -> str:
-    notes = (f"{name}: {text}" for name, lines in learned.texts().items() for text in lines)
-    parts = _before(episode) | {"learned": "\n".join(notes)}
+    parts = _before(episode) | {"learned": "\n".join(learned.lines())}
     parts["body"] = head_and_tail(parts["body"], PREDICTION_BODY_CHARS)
-    return _fitted(parts, PREDICTION_CHARS)
+    return sharing(parts, PREDICTION_CHARS, _block)
 
 
 def for_judge(episode: Episode) -> str:
     """It holds nothing of the prediction, which is scored against the judgement."""
     assert episode.trace
-    return _fitted(_before(episode) | {"trace": _told(episode.trace)}, JUDGE_CHARS)
+    return sharing(_before(episode) | {"trace": _told(episode.trace)}, JUDGE_CHARS, _block)
 
 
 def _before(episode: Episode) -> dict[str, str]:
@@ -53,12 +52,6 @@ def _told(trace: Trace) -> str:
     return "\n".join([*lines, f"End of the turn: {trace.turn_end}"])
 
 
-def _fitted(parts: dict[str, str], limit: int) -> str:
-    """Each part gets an equal share of the room, and what a short one leaves goes to the rest."""
-    blocks, left = {}, sorted(filter(parts.get, parts), key=lambda name: len(parts[name]))
-    for done, name in enumerate(left):
-        share = limit // (len(left) - done)
-        framing = len(fenced(name, parts[name])) - len(parts[name]) + 1
-        blocks[name] = fenced(name, head_and_tail(parts[name], max(share - framing, 30)))
-        limit -= len(blocks[name]) + 1
-    return "\n".join(blocks[name] for name in parts if name in blocks)
+def _block(name: str, text: str, room: int) -> str:
+    framing = len(fenced(name, text)) - len(text)
+    return fenced(name, head_and_tail(text, max(room - framing, 30)))

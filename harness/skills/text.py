@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable, Mapping
 
 from pydantic import BeforeValidator
 
@@ -13,8 +14,10 @@ WIDE_CHARACTER = re.compile(r"[\u2e80-\ud7af\uf900-\ufaff\uff00-\uffef]")
 
 def line(text: str, limit: int) -> str:
     """One line, with no control characters."""
-    shown = (char for char in text[: limit * 20] if char.isprintable() or char.isspace())
-    return shorten(" ".join("".join(shown).split()), limit)
+    text = text[: limit * 20]
+    if not text.isprintable():
+        text = "".join(char for char in text if char.isprintable() or char.isspace())
+    return shorten(" ".join(text.split()), limit)
 
 
 def head_and_tail(text: str, limit: int) -> str:
@@ -27,6 +30,18 @@ def first_lines(lines: list[str], limit: int) -> list[str]:
     while len("\n".join(lines)) > limit:
         lines = lines[:-1]
     return lines
+
+
+def sharing(parts: Mapping[str, str], room: int, fit: Callable[[str, str, int], str]) -> str:
+    """The parts that hold text, a line apart. What a short one leaves goes to the longer ones.
+
+    `fit` is given a part's name, its text and the characters that it may take.
+    """
+    fitted, waiting = {}, sorted(filter(parts.get, parts), key=lambda name: len(parts[name]))
+    for done, name in enumerate(waiting):
+        fitted[name] = fit(name, parts[name], room // (len(waiting) - done) - 1)
+        room -= len(fitted[name]) + 1
+    return "\n".join(fitted[name] for name in parts if name in fitted)
 
 
 def estimate_tokens(text: str) -> int:

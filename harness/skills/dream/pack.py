@@ -1,6 +1,7 @@
 """The cases of a dream, and the pack in which the dreamer reads them."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from harness.skills.belief import Belief
 from harness.skills.catalogue import Found
 from harness.skills.episode import Episode
 from harness.skills.records import Records
-from harness.skills.text import first_lines, head_and_tail, line
+from harness.skills.text import first_lines, head_and_tail, line, sharing
 from harness.store.spending import DAY
 
 WINDOW_DAYS = 7
@@ -32,11 +33,14 @@ class Patient:
 def find_patients(records: Records, catalogue: Sequence[Found], threshold: float) -> list[Patient]:
     """By their newest case. A skill is not blamed for a text that it no longer has."""
     patients: dict[str, Patient] = {}
+    by_text = defaultdict(list)
+    for each in (each for each in catalogue if each.skill):
+        by_text[each.name, each.version].append(each)
     for episode in records.episodes(state="judged", since=time.time() - WINDOW_DAYS * DAY):
         loaded = episode.skill
-        same = [f for f in catalogue if f.name == loaded.name and f.version == loaded.version]
+        same = by_text[loaded.name, loaded.version]
         found = min(same, key=lambda each: str(each.path) != loaded.path, default=None)
-        if found and found.skill and not episode.dream_ids and _went_wrong(episode, threshold):
+        if found and not episode.dream_ids and _went_wrong(episode, threshold):
             cases = patients.setdefault(str(found.path), Patient(found, [])).cases
             cases += [episode] if len(cases) < MOST_CASES else []
     return list(patients.values())[:MOST_SKILLS]
@@ -54,15 +58,12 @@ def shows_gap(episode: Episode) -> bool:
 
 def pack(patient: Patient, belief: Belief, file: str) -> str:
     found, room = patient.found, CASES_CHARS // len(patient.cases) - 2
-    learned = [
-        f"{name}: {text}" for name, texts in belief.learned.texts().items() for text in texts
-    ]
     about = [
         f"name: {line(found.name, 100)}",
         f"description: {line(found.description, 1024)}",
         f"source: {found.root.source}",
         f"counts: {belief.counts.model_dump_json()}",
-        *first_lines(learned, LEARNED_CHARS),
+        *first_lines(belief.learned.lines(), LEARNED_CHARS),
     ]
     masked = LogMasker().text
     cases = "\n\n".join(_case(episode, room) for episode in patient.cases)
@@ -92,13 +93,8 @@ def _case(episode: Episode, room: int) -> str:
         parts["the agent said"] = " | ".join(trace.assistant_texts[-2:])
         parts["the user said"] = " | ".join(trace.user_messages[-2:])
         parts["tools"] = " | ".join(uses)
-    # Short parts go first, and leave what they do not need to the long ones.
-    lines, waiting = {}, sorted(filter(parts.get, parts), key=lambda name: len(parts[name]))
-    room -= len(heading := f"case {episode.id}")
-    for done, name in enumerate(waiting):
-        lines[name] = line(f"{name}: {parts[name]}", room // (len(waiting) - done) - 1)
-        room -= len(lines[name]) + 1
-    return "\n".join([heading, *(lines[name] for name in parts if name in lines)])
+    heading = f"case {episode.id}\n"
+    return heading + sharing(parts, room - len(heading), lambda k, v, n: line(f"{k}: {v}", n))
 
 
 def _brief(reply: BaseModel | None) -> str:
