@@ -7,7 +7,8 @@ from contextlib import contextmanager, nullcontext
 
 from harness.skills.belief import Belief
 from harness.skills.catalogue import Found
-from harness.skills.episode import Episode, EpisodeState, SkillMeta
+from harness.skills.episode import Episode, EpisodeState, SkillMeta, TaskContext
+from harness.skills.replies import Verdict
 from harness.store.database import Store
 from harness.store.spending import DAY
 
@@ -48,6 +49,16 @@ class Records:
             (*given.values(), limit, offset),
         )
         return [Episode.model_validate_json(row["record"]) for row in rows]
+
+    def verdicts(self, skill: str, limit: int) -> list[tuple[TaskContext, Verdict]]:
+        """Of its newest judged loads. This is far quicker than reading their episodes."""
+        rows = self._db.execute(
+            "SELECT json_extract(record, '$.task'), json_extract(record, '$.judgement.verdict')"
+            " FROM episodes INDEXED BY episodes_by_skill WHERE skill = ? AND state = 'judged'"
+            " ORDER BY started DESC, rowid DESC LIMIT ?",
+            (skill, limit),
+        )
+        return [(TaskContext.model_validate_json(task), verdict) for task, verdict in rows]
 
     def count(self, state: EpisodeState) -> int:
         query = "SELECT count(*) FROM episodes WHERE state = ?"

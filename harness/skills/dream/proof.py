@@ -1,7 +1,7 @@
 """What an edit must show before it lands, on prompts that its author was never shown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -97,9 +97,8 @@ async def _spares_suite(suggestion: Suggestion, tasks: list[Task]) -> Proof | No
 async def _probe_suite(
     suggestion: Suggestion, tasks: list[Task], gate: GateSettings, *, full: bool = False
 ) -> CandidateResult:
-    stage, project = suggestion.stage, suggestion.stage.project
+    stage, project = suggestion.stage, suggestion.stage.gated(gate)
     measurement = Measurement(tasks, project.measurement().paths)
-    project = replace(project, settings=project.settings.model_copy(update={"gate": gate}))
     options = Options(full=full, command=f"harness skills adopt {suggestion.edit.id}")
     result = await run_probe(project, stage.commit, [suggestion.candidate], options, measurement)
     suggestion.edit.reports.append(result.report)

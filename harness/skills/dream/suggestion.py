@@ -96,7 +96,8 @@ def reopen(project: Project, edit: Edit) -> Suggestion:
     catalogue, patch = find_skills(project), project.root / edit.patch
     same = (each for each in catalogue if each.path == Path(edit.path) and each.name == edit.skill)
     found = next((each for each in same if each.skill), None)
-    stage = own_stage(project) if edit.in_project else private_stage(project, catalogue, found)
+    own = own_stage(project)
+    stage = own if edit.in_project else private_stage(project, own, catalogue, found)
     if not (found and stage and found.name in stage.arm.skills and patch.is_file()):
         raise Refusal("file-gone", f"{edit.path} or {edit.patch} has been moved or removed.")
     try:

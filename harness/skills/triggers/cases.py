@@ -137,8 +137,7 @@ def _from_tasks(tasks: Iterable[Task]) -> Iterator[Case]:
 
 def _from_episodes(records: Records, skills: Iterable[str]) -> Iterator[Case]:
     for skill in skills:
-        for episode in records.episodes(skill=skill, state="judged", limit=EPISODES_PER_SKILL):
-            task, verdict = episode.task, episode.judgement and episode.judgement.verdict
+        for task, verdict in records.verdicts(skill, EPISODES_PER_SKILL):
             shortest = SHORTEST_FOLLOW_UP if task.user_messages[:-1] else 1
             if verdict in ("matched", "misapplied") and len(task.user_goal) >= shortest:
                 yield Case.of(task.user_goal, skill, verdict == "matched", "episode")

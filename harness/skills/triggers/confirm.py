@@ -47,16 +47,15 @@ async def confirm(
     unattended: bool = False,
 ) -> Confirmation:
     """An `unattended` probe is one of the five attempts that share alpha on these cases."""
-    project, before = stage.project, stage.arm
-    after = project.resolver().resolve(candidate.name, candidate.tree)
+    before = stage.arm
+    after = stage.project.resolver().resolve(candidate.name, candidate.tree)
     changed = [name for name, skill in before.skills.items() if after.skills.get(name) != skill]
     skills = changed or list(before.skills)
     cases = about(cases, stage, skills)
     _require_both_kinds(cases, skills)
     gain = {"require": "improvement", "objective": "score", "claim": "general", "limits": {}}
-    gate = project.settings.gate.model_copy(update=gain)
-    gate = shared_gate(gate) if unattended else gate
-    project = replace(project, settings=project.settings.model_copy(update={"gate": gate}))
+    gate = stage.project.settings.gate.model_copy(update=gain)
+    project = stage.gated(shared_gate(gate) if unattended else gate)
     measurement = as_measurement(cases, stage, skills)
     # Recall rests on every case, so there is no early stop. A trial is only one call.
     options = replace(options, full=True)

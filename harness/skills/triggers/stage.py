@@ -16,6 +16,7 @@ from harness.changes.candidate import CANDIDATES
 from harness.changes.repository import Repository, init_repository
 from harness.changes.tree import is_within
 from harness.config.harness import HARNESS_FILE, HOSTS, AgentSettings, HarnessSettings
+from harness.config.probe import GateSettings
 from harness.config.skill import SKILL_FILE
 from harness.errors import UserError
 from harness.probing.probe import pinned
@@ -25,7 +26,7 @@ from harness.skills.consult import model_of
 from harness.store.database import STORE_FOLDER
 from harness.store.locks import in_turn
 from harness.store.trial import BASELINE
-from harness.suites.task import Task
+from harness.suites.task import Measurement, Task
 
 PRIVATE = f"{STORE_FOLDER}/skill-repository"
 CATALOGUE = "catalogue"
@@ -34,17 +35,24 @@ ONLY_SKILLS = dict.fromkeys(("bash", "read", "write", "edit"), False)
 MOST_FILES, LARGEST_FILE = 200, 1_000_000
 
 
-class Private(Project):
-    """The project's settings, store and reports, with the arms of the private repository."""
+@dataclass(frozen=True)
+class Staged(Project):
+    """The project with other settings, and the arms of a stage. Its suites are read only once."""
+
+    origin: Project
+    arms_from: Repository
 
     @cached_property
     def repo(self) -> Repository:
-        return Repository(self.root / PRIVATE)
+        return self.arms_from
+
+    def measurement(self) -> Measurement:
+        return self.origin.measurement()
 
 
 @dataclass(frozen=True)
 class Stage:
-    project: Project
+    project: Staged
     commit: str
     arm: Arm
     runs_suites: bool
@@ -52,7 +60,12 @@ class Stage:
 
     @property
     def is_private(self) -> bool:
-        return isinstance(self.project, Private)
+        return self.project.repo.top == (self.project.root / PRIVATE).resolve()
+
+    def gated(self, gate: GateSettings) -> Project:
+        return replace(
+            self.project, settings=self.project.settings.model_copy(update={"gate": gate})
+        )
 
     def path_of(self, skill: str) -> str:
         return f"{self.arm.skills[skill].folder}/{SKILL_FILE}"
@@ -61,7 +74,7 @@ class Stage:
         """A workspace at HEAD means the project's, and never the private repository's."""
         if not any(task.workspace and task.workspace.ref for task in tasks):
             return list(tasks)
-        head = Repository(self.project.root).commit("HEAD")
+        head = self.project.origin.repo.commit("HEAD")
         return [pinned(task, head) for task in tasks]
 
     def holds(self, found: Found) -> bool:
@@ -78,7 +91,7 @@ def stage_for(project: Project, catalogue: Sequence[Found], needed: Sequence[Fou
     own = own_stage(project)
     if own and all(map(own.holds, needed)):
         return own
-    return private_stage(project, catalogue, needed[0] if len(needed) == 1 else None)
+    return private_stage(project, own, catalogue, needed[0] if len(needed) == 1 else None)
 
 
 def own_stage(project: Project) -> Stage | None:
@@ -87,15 +100,17 @@ def own_stage(project: Project) -> Stage | None:
         commit = project.repo.commit("HEAD")
     except UserError:
         return None
-    if HARNESS_FILE not in project.repo.entries(commit):
+    if HARNESS_FILE not in project.repo.entries(commit, HARNESS_FILE):
         return None
-    stage = _stage(project, commit, runs_suites=project.has_suites)
+    stage = _stage(project, project.repo, commit, runs_suites=project.has_suites)
     return stage if stage.arm.settings.agent.kind in LOADS_SKILLS else None
 
 
-def private_stage(project: Project, catalogue: Sequence[Found], needed: Found | None) -> Stage:
+def private_stage(
+    project: Project, own: Stage | None, catalogue: Sequence[Found], needed: Found | None
+) -> Stage:
     """The project's harness around the whole catalogue. `needed` displaces a skill of its name."""
-    own, folder = own_stage(project), project.root / PRIVATE
+    folder = project.root / PRIVATE
     settings = own.arm.settings if own else _plain_harness(project)
     visible = (named(catalogue, each.name, settings.agent.kind) for each in catalogue)
     skills = {each.name: each for each in (*visible, needed) if each}
@@ -110,16 +125,16 @@ def private_stage(project: Project, catalogue: Sequence[Found], needed: Found | 
         for name, found in skills.items():
             _copy(found, folder / CATALOGUE / (re.sub(r"[^\w-]", "-", name)[:100]))
         commit = _commit(repo)
-    private = Private(project.root, project.settings, project.measured_from)
-    return _stage(private, commit, runs_suites=bool(own and own.runs_suites))
+    return _stage(project, repo, commit, runs_suites=bool(own and own.runs_suites))
 
 
-def _stage(project: Project, commit: str, *, runs_suites: bool) -> Stage:
+def _stage(project: Project, repo: Repository, commit: str, *, runs_suites: bool) -> Stage:
     # With calibration on, the agent is warned of skills, and a description would not stand alone.
     quiet = project.settings.skills.model_copy(update={"enabled": False})
-    project = replace(project, settings=project.settings.model_copy(update={"skills": quiet}))
-    arm = project.resolver().resolve(BASELINE, commit)
-    return Stage(project, commit, arm, runs_suites)
+    settings = project.settings.model_copy(update={"skills": quiet})
+    staged = Staged(project.root, settings, project.measured_from, project, repo)
+    arm = staged.resolver().resolve(BASELINE, commit)
+    return Stage(staged, commit, arm, runs_suites)
 
 
 def _plain_harness(project: Project) -> HarnessSettings:
