@@ -11,11 +11,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 from harness.agents.hosts.endpoint import Endpoint
@@ -26,10 +26,11 @@ from harness.probing.project import Project as Probed
 from harness.sandbox.sandbox import Sandbox
 from harness.transcripts.logs import read_turns
 from tests.support import host_stories, hosts
-from tests.support.model_server import ModelServer
+from tests.support.model_server import ModelServer, Request
 from tests.support.project import Project
 
 LOG_BYTES = 200 * 10**6
+ALONE = "A question outside any probe"
 
 
 @contextmanager
@@ -59,26 +60,45 @@ def replay(host: str, tasks: int) -> None:
         )
 
 
+class TakingTurns:
+    """A model that holds each request until the other side's next one arrives.
+
+    So a probe and the host alone never run at once, and a drift in the machine's speed meets both.
+    """
+
+    def __init__(self, requests: int) -> None:
+        self.seconds: dict[str, list[float]] = {"alone": [], "probed": []}
+        """From each answer to that side's next request: the whole cost of one trial."""
+        self._answered: dict[str, float] = {}
+        self._left = requests
+        self._held = ""
+        self._changed = threading.Condition()
+
+    def __call__(self, request: Request) -> str:
+        side = "alone" if ALONE in request.text else "probed"
+        with self._changed:
+            if side in self._answered:
+                self.seconds[side].append(time.perf_counter() - self._answered[side])
+            self._held, self._left = side, self._left - 1
+            self._changed.notify_all()
+            assert self._changed.wait_for(lambda: self._held != side or not self._left, 120)
+            self._answered[side] = time.perf_counter()
+        return "Answered"
+
+
 def overhead(host: str, tasks: int) -> None:
-    """One trial at a time, so the gap between two requests is the whole cost of a trial."""
     with story(host, tasks, concurrency=1, replay=False) as (project, model):
-        arrivals: list[float] = []
-
-        def answer(_request: object) -> str:
-            arrivals.append(time.perf_counter())
-            return "Answered"
-
-        def median_gap() -> float:
-            gaps = [later - earlier for earlier, later in pairwise(arrivals)]
-            arrivals.clear()
-            return statistics.median(gaps) * 1000
-
-        model.script = answer
-        assert project.start("probe", "body", "--full").communicate() and arrivals
-        probed = median_gap()
-        asyncio.run(run_alone(project.root, model, 2 * tasks))
-        alone = median_gap()
-        print(f"{host}: {alone:.0f} ms alone, {probed:.0f} ms in a probe: {probed - alone:+.0f} ms")
+        model.script = turns = TakingTurns(4 * tasks)
+        with project.start("probe", "body", "--full") as probe:
+            asyncio.run(run_alone(project.root, model, 2 * tasks))
+            probe.communicate()
+    alone, probed = turns.seconds["alone"], turns.seconds["probed"]
+    added = [1000 * (within - without) for within, without in zip(probed, alone, strict=True)]
+    margin = 1.96 * statistics.stdev(added) / len(added) ** 0.5
+    print(
+        f"{host}: {1000 * statistics.fmean(alone):.0f} ms alone, and a probe adds "
+        f"{statistics.fmean(added):+.0f} ms (95% within {margin:.0f} ms, {len(added)} pairs)"
+    )
 
 
 async def run_alone(root: Path, model: ModelServer, runs: int) -> None:
@@ -99,7 +119,9 @@ async def run_alone(root: Path, model: ModelServer, runs: int) -> None:
             env = {**box.environment(), **env, host.home_variable: host.home_in(box)}
             prepared.append(([host.executable, *host.arguments(box, None)], box.workspace, env))
         for argv, cwd, env in prepared:
-            subprocess.run(argv, cwd=cwd, env=env, input=b"Hi", capture_output=True, check=True)
+            subprocess.run(
+                argv, cwd=cwd, env=env, input=ALONE.encode(), capture_output=True, check=True
+            )
 
 
 def logs(paths: list[Path]) -> None:
@@ -121,14 +143,14 @@ def main() -> None:
     )
     parser.add_argument("files", nargs="*", type=Path, help="for `logs`: hosts' session logs")
     parser.add_argument("--host", action="append", choices=hosts.PACKAGES)
-    parser.add_argument("--tasks", type=int, help="20 for `overhead`, 100 for `replay`")
+    parser.add_argument("--tasks", type=int, help="30 for `overhead`, 100 for `replay`")
     options = parser.parse_args()
     if options.what == "logs":
         return logs(options.files)
     if not hosts.is_offline():
         again = [sys.executable, "-m", "benchmarks.hosts", *sys.argv[1:]]
         sys.exit(hosts.run_offline(again).returncode)
-    measure, tasks = {"overhead": (overhead, 20), "replay": (replay, 100)}[options.what]
+    measure, tasks = {"overhead": (overhead, 30), "replay": (replay, 100)}[options.what]
     for host in options.host or hosts.PACKAGES:
         measure(host, options.tasks or tasks)
     return None
