@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,12 +11,13 @@ from typing import Any
 from harness.models.usage import Usage
 
 TABLE_FILE = "model_prices_and_context_window_backup.json"
+LONGEST_ROW = 2**16
 LONG_PROMPT_RATE = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
 def provider_of(model: str) -> str | None:
     """The provider of a bare name such as gpt-5-mini."""
-    provider = _table().get(model, {}).get("litellm_provider", "")
+    provider = row(model).get("litellm_provider", "")
     # The table splits some providers by product: vertex_ai-language-models, bedrock_converse.
     return str(provider).split("-")[0].removesuffix("_converse") or None
 
@@ -47,16 +49,28 @@ def price(provider: str, model: str, usage: Usage) -> float | None:
 def _rates(provider: str, model: str) -> tuple[dict[str, Any], list[tuple[int, str]]]:
     """A model's row, and the prompt lengths above which its rates rise, longest first."""
     name = model if provider_of(model) == provider else f"{provider}/{model}"
-    rates = _table().get(name, {})
+    rates = row(name)
     tiers = filter(None, map(LONG_PROMPT_RATE.fullmatch, rates))
     return rates, sorted(((int(tier[2]) * 1000, tier[1]) for tier in tiers), reverse=True)
 
 
 @cache
-def _table() -> dict[str, dict[str, Any]]:
+def row(name: str) -> dict[str, Any]:
+    """A model's row, or {}. Only that is parsed: the whole table has thousands."""
+    table = _table()
+    for start in re.finditer(re.escape(json.dumps(name).encode()) + rb"\s*:\s*(?=\{)", table):
+        text = table[start.end() : start.end() + LONGEST_ROW].decode(errors="ignore")
+        with suppress(ValueError):
+            found: dict[str, Any] = json.JSONDecoder().raw_decode(text)[0]
+            if "alias_of" in found:
+                return row(found["alias_of"])
+            if "litellm_provider" in found:  # not just a field that has this name
+                return found
+    return {}
+
+
+@cache
+def _table() -> bytes:
     spec = find_spec("litellm")
     assert spec and spec.origin, "litellm is a required dependency"
-    table: dict[str, dict[str, Any]] = json.loads(
-        Path(spec.origin).with_name(TABLE_FILE).read_bytes()
-    )
-    return table
+    return Path(spec.origin).with_name(TABLE_FILE).read_bytes()

@@ -3,12 +3,16 @@
 import asyncio
 import json
 import os
+import random
 import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 from harness.errors import AgentFailed, Stop, UserError
+from harness.models import prices
 from harness.models.meter import Meter
 from harness.transcripts.transcript import Tokens
 from tests.support.gateway import MODEL, ask, call, in_loop, open_gateway
@@ -52,6 +56,18 @@ def test_prices():
     assert price("gpt-4o-mini", Tokens(input=5)) == price(MODEL, Tokens(input=5)) > 0
     short, long = (price("gemini/gemini-2.5-pro", Tokens(input=n)) / n for n in (1000, 300_000))
     assert long == pytest.approx(2 * short)
+
+
+def test_a_row_of_prices_is_that_of_the_whole_table_and_an_alias_has_its_models():
+    file = Path(find_spec("litellm").origin).with_name(prices.TABLE_FILE)
+    table = json.loads(file.read_bytes())
+    models = [name for name, row in table.items() if "litellm_provider" in row]
+    for name in random.Random(0).sample(models, 50):
+        assert prices.row(name) == table[name]
+    aliases = {name: row["alias_of"] for name, row in table.items() if "alias_of" in row}
+    for name in list(aliases)[:10]:
+        assert prices.row(name) == table[aliases[name]]
+    assert prices.row("search_context_cost_per_query") == prices.row('a".*') == {}
 
 
 @pytest.mark.parametrize(
