@@ -18,7 +18,7 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-
 # Each shape is tried only on lines with one of its hints, which is far faster than a search.
 # What its first group matches is kept.
 _SHAPES = [
-    (hints.split("|"), re.compile(pattern))
+    (hints.split("|"), pattern)
     for hints, pattern in {
         "k-|k_|xai-|hf_|npm_|pypi-|whsec_": (
             r"()(?<![A-Za-z0-9])(?:sk-|[sr]k_(?:live|test)_|gsk_|xai-|hf_|npm_|pypi-|whsec_)"
@@ -95,7 +95,7 @@ class LogMasker(Masker):
         lowered = joined.lower()
         for hints, shape in _SHAPES:
             if found := [hint for hint in hints if hint in lowered]:
-                texts = [_without(shape, found, text) for text in texts]
+                texts = [_without(re.compile(shape), found, text) for text in texts]
         return texts
 
 

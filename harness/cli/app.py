@@ -96,10 +96,7 @@ def run() -> None:
     import sqlite3
     import traceback
 
-    # Most objects are made by imports and live to the end. Looking for cycles among them, at
-    # the usual pace and again on exit, takes a fifth of a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    _start_quickly()
 
     class Stderr(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
@@ -113,10 +110,7 @@ def run() -> None:
         app(prog_name="harness")
     except SystemExit as leaving:
         if leaving.code == INTERRUPTED:
-            _fail(
-                "Interrupted. Finished work is kept.",
-                INTERRUPTED,
-            )
+            _fail("Interrupted. Finished work is kept.", INTERRUPTED)
         # Typer has printed the usage error that it leaves for.
         if "--json" in sys.argv and (usage := getattr(leaving.__context__, "format_message", None)):
             emit({"error": usage()}, "", as_json=True)
@@ -135,6 +129,18 @@ def run() -> None:
         # Python's own exit code, 1, would say that a change was measured and did not pass.
         say(_masked(traceback.format_exc()))
         _fail(f"{error!r}. This is a fault in harness. Please report it with the lines above.", 3)
+
+
+def _start_quickly() -> None:
+    """Settings for the whole process, which the command may choose and the library may not."""
+    # Most objects are made by imports and live to the end. Looking for cycles among them, at
+    # the usual pace and again on exit, takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Our arrays are too small for NumPy's threads, which spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Or pydantic searches every installed package for plugins, and shows them what it validates.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
 def _require_text(arguments: list[str]) -> None:
