@@ -1,11 +1,11 @@
 """Git, used through private indexes so that the user's tree, index and refs stay as they are."""
 
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +15,15 @@ from harness.errors import UserError
 from harness.scratch import scratch_folder
 
 REGULAR = "100644"
+EXECUTABLE = "100755"
 LINK = "120000"
 SUBMODULE = "160000"
 LARGEST_KEPT_BLOB = 50_000
 ATTRIBUTES = ".gitattributes"
+# What such a name stands for never changes, so it may be remembered.
+OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+LISTED = re.compile(r"(\d+) \w+ (\w+)\t([^\0]+)\0")
+CHANGED = re.compile(r":\d+ (\d+) \w+ (\w+) \w+\0([^\0]+)\0")
 
 
 class Entry(NamedTuple):
@@ -30,10 +35,8 @@ class GitFailed(UserError):
     """A git command failed. The message is git's own."""
 
 
-def _read_record(prefix: str, record: str) -> tuple[str, Entry]:
-    details, _, path = record.partition("\t")
-    mode, _, blob = details.split()
-    return path.removeprefix(prefix), Entry(mode, blob)
+class NoRepository(UserError):
+    """The folder is in no git repository."""
 
 
 def _attributes(files: Mapping[str, Entry]) -> dict[str, Entry]:
@@ -67,15 +70,17 @@ class Repository:
         try:
             self._repo = git.Repo(root, search_parent_directories=True, expand_vars=False)
         except git.InvalidGitRepositoryError:
-            raise UserError(
+            raise NoRepository(
                 f"{root} is not in a git repository. Run `git init`, and commit the baseline."
             ) from None
         self.top = Path(self._repo.working_dir).resolve()
         self.git_dir = Path(self._repo.git_dir)
         self.prefix = "".join(f"{part}/" for part in root.resolve().relative_to(self.top).parts)
-        # Candidates share nearly all their files, and each is listed and read once.
-        self._read_record = cache(partial(_read_record, self.prefix))
+        # Candidates share nearly all their files, so these spare most of the work for each.
         self._blobs: dict[str, bytes] = {}
+        self._listed: tuple[str, dict[str, Entry]] | None = None
+        self._last_difference: tuple[tuple[str, str], dict[str, Entry | None]] | None = None
+        self._last_index: tuple[str, bytes] | None = None
 
     def close(self) -> None:
         self._repo.git.clear_cache()
@@ -124,10 +129,45 @@ class Repository:
             return None
 
     def entries(self, tree: str, *paths: str) -> dict[str, Entry]:
-        """The project's files, or only those at or below `paths`."""
+        """The project's files in git's order, or only those at or below `paths`."""
+        if paths or not OBJECT_ID.fullmatch(tree):
+            return self._list(tree, paths)
+        self._listed = self._listed or (tree, self._list(tree, ()))
+        listed, known = self._listed
+        files, added = dict(known), False
+        for stored, entry in self._difference(listed, tree).items():
+            if stored.startswith(self.prefix):
+                path = stored.removeprefix(self.prefix)
+                added |= path not in known
+                if entry:
+                    files[path] = entry
+                else:
+                    del files[path]
+        return {path: files[path] for path in sorted(files, key=os.fsencode)} if added else files
+
+    def _list(self, tree: str, paths: Sequence[str]) -> dict[str, Entry]:
         wanted = [self.prefix + path for path in paths] or [self.prefix or "."]
-        listing = self.git("ls-tree", "-r", "-z", tree, "--", *wanted)
-        return dict(map(self._read_record, os.fsdecode(listing).split("\0")[:-1]))
+        listing = os.fsdecode(self.git("ls-tree", "-r", "-z", tree, "--", *wanted))
+        return {
+            path.removeprefix(self.prefix): Entry(mode, blob)
+            for mode, blob, path in LISTED.findall(listing)
+        }
+
+    def _difference(self, old: str, new: str) -> dict[str, Entry | None]:
+        """By path from the top of the repository. None is a file that `new` lacks."""
+        if old == new:
+            return {}
+        if (last := self._last_difference) and last[0] == (old, new):
+            return last[1]
+        flags = ["-r", "-z", "--ignore-submodules=none"]
+        listing = os.fsdecode(self.git("diff-tree", *flags, old, new))
+        changed = {
+            path: Entry(mode, blob) if int(mode) else None
+            for mode, blob, path in CHANGED.findall(listing)
+        }
+        if OBJECT_ID.fullmatch(old) and OBJECT_ID.fullmatch(new):
+            self._last_difference = (old, new), changed
+        return changed
 
     def read(self, entry: Entry) -> bytes:
         if (content := self._blobs.get(entry.blob)) is None:
@@ -141,9 +181,8 @@ class Repository:
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         """Paths outside the project's folder start with ../"""
-        listing = os.fsdecode(self.git("diff-tree", "-r", "-z", "--name-only", old, new))
         project = self.top / self.prefix
-        return [os.path.relpath(self.top / path, project) for path in listing.split("\0")[:-1]]
+        return [os.path.relpath(self.top / path, project) for path in self._difference(old, new)]
 
     def patch(self, old: str, new: str) -> bytes:
         return self.git("diff-tree", "-p", "--binary", "--full-index", old, new)
@@ -166,6 +205,11 @@ class Repository:
         with self._copy_of_own_index() as index:
             self.git("add", "--all", "--", self.prefix or ".", index=index)
             return self.line("write-tree", index=index)
+
+    def tracked(self) -> set[str]:
+        """The project's files that are committed, staged or marked by `git add -N`."""
+        listing = os.fsdecode(self.git("ls-files", "-z", "--", self.prefix or "."))
+        return {path.removeprefix(self.prefix) for path in listing.split("\0")[:-1]}
 
     def staged_tree(self) -> str:
         with self._copy_of_own_index() as index:
@@ -216,8 +260,12 @@ class Repository:
     def _index(self, tree: str | None = None) -> Iterator[Path]:
         with scratch_folder("harness-index-") as folder:
             index = folder / "index"
-            if tree:
+            if (last := self._last_index) and last[0] == tree:
+                index.write_bytes(last[1])
+            elif tree:
                 self.git("read-tree", tree, index=index)
+                if OBJECT_ID.fullmatch(tree):
+                    self._last_index = tree, index.read_bytes()
             yield index
 
     @contextmanager

@@ -1,16 +1,14 @@
 """The read-only folders from which arms run."""
 
 import os
-import stat
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from harness.changes.arm import Arm
-from harness.changes.repository import Entry, Repository
+from harness.changes.repository import EXECUTABLE, REGULAR, SUBMODULE, Entry
 from harness.changes.resolve import READS_ONLY_NAMED_FILES
 from harness.changes.tree import is_within
 from harness.probing.project import Project
@@ -22,6 +20,7 @@ from harness.trials.bench import WORKSPACES
 
 # Fewer than this are written anew as fast as a kept copy is checked.
 FEWEST_KEPT_FILES = 50
+READ_ONLY = {REGULAR: 0o444, EXECUTABLE: 0o555, SUBMODULE: 0o555, FOLDER: 0o555}
 
 
 @contextmanager
@@ -38,7 +37,7 @@ def in_folders(project: Project, arms: Sequence[Arm]) -> Iterator[list[Arm]]:
                 exports.append(export := _Export(project, arm, files, scratch / str(len(exports))))
             placed.append(replace(arm, folder=export.spare.files))
         with ThreadPoolExecutor(os.cpu_count()) as threads:
-            list(threads.map(partial(_Export.fill, repo=project.repo), exports))
+            list(threads.map(_Export.fill, exports))
         try:
             yield placed
         finally:
@@ -65,19 +64,22 @@ class _Export:
         name = "arms-whole" if self.exposed else "arms-named"
         is_large = len(files) >= FEWEST_KEPT_FILES
         self._shelf = project.root / STORE_FOLDER / WORKSPACES / name if is_large else None
+        self._repo = project.repo
         self._folders = _folders_of(files)
         folder.mkdir()
         self.spare = Spare(folder, self._shelf)
 
-    def fill(self, repo: Repository) -> None:
-        spare, files = self.spare, self.files
+    def fill(self) -> None:
+        repo, spare, files = self._repo, self.spare, self.files
         rules = repo.checkout_rules(files) if self._shelf else ""
         wanted = dict.fromkeys(self._folders, FOLDER)
         wanted |= {path: f"{mode} {blob} {rules}" for path, (mode, blob) in files.items()}
         missing = [path for path in spare.strip(wanted) if path in files]
         repo.export(files, spare.files, only=missing)
         for path in (*missing, *self._folders, "."):
-            _make_read_only(f"{spare.files}/{path}")
+            if mode := READ_ONLY.get(files[path].mode if path in files else FOLDER):
+                with suppress(FileNotFoundError):  # git writes no path with .git in it
+                    os.chmod(f"{spare.files}/{path}", mode)  # noqa: PTH101
         if self._shelf:
             spare.seal(wanted, missing)
 
@@ -98,9 +100,3 @@ def _folders_of(files: Mapping[str, Entry]) -> list[str]:
         while (path := path.rpartition("/")[0]) and path not in folders:
             folders.add(path)
     return sorted(folders)
-
-
-def _make_read_only(path: str) -> None:
-    with suppress(FileNotFoundError):  # git refuses to write some names, such as .git
-        if not stat.S_ISLNK(mode := os.lstat(path).st_mode):
-            os.chmod(path, mode & 0o555)  # noqa: PTH101

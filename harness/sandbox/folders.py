@@ -4,13 +4,10 @@ import os
 import shutil
 import stat
 import subprocess
-import sys
 from collections.abc import Container, Iterator
 from pathlib import Path, PurePosixPath
 
 READ_CAP = 8 * 2**20
-# A reflink shares blocks until one side writes, on the file systems that have them.
-COPY = ["cp", "-a", "--reflink=auto"] if sys.platform == "linux" else ["cp", "-cpR"]
 MOST_LINKS = 40
 
 

@@ -82,6 +82,8 @@ class Sandbox:
                 await self.cloner.clone(template, box)
             yield box
         finally:
+            if template:
+                self.cloner.take_back(box)
             await self._remover.submit(box.remove)
 
     def new_folder(self) -> Path:
@@ -119,7 +121,9 @@ class Sandbox:
 
     @cached_property
     def cloner(self) -> Cloner:
-        return Cloner(self)
+        cloner = Cloner(self)
+        self._clean_up.callback(cloner.close)
+        return cloner
 
     @cached_property
     def mounter(self) -> "Mounter":

@@ -1,5 +1,7 @@
 """Branches, patches and uncommitted edits, as `harness diff` and `harness probe` see them."""
 
+import re
+
 import pytest
 
 from tests.support.project import Project
@@ -159,3 +161,14 @@ def test_a_skill_that_the_candidate_broke_does_not_run_as_the_baseline(quiz, mod
     quiz.commit({"harness.yaml": settings, "skills/a/SKILL.md": skill("a")})
     ran = quiz.write("skills/a/SKILL.md", "No frontmatter.").probe(".")
     assert (ran.code, "skills/a/SKILL.md has no frontmatter" in ran.stderr) == (2, True)
+
+
+def test_skills_keep_gits_order_when_a_candidate_adds_and_removes_some(quiz, model):
+    settings = {"agent": {"kind": "tools", "model": MODEL}, "skills": ["skills"]}
+    settings["tools"] = dict.fromkeys(("bash", "read", "write", "edit"), False)
+    quiz.commit({"harness.yaml": settings} | {f"skills/{n}/SKILL.md": skill(n) for n in "bcd"})
+    quiz.write({"skills/a/SKILL.md": skill("a"), "skills/c/SKILL.md": None})
+    model.script = lambda request: "right"
+    quiz.probe(".")
+    listed = {"".join(re.findall(r"^- (\w):", each.system, re.M)) for each in model.requests}
+    assert listed == {"bcd", "abd"}
