@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.changes.candidate import CANDIDATES, UNCOMMITTED, Candidate
 from harness.changes.commit import Busy, Committer, Edits
 from harness.changes.repository import GitFailed, Repository
+from harness.config.harness import HARNESS_FILE
 from harness.errors import UserError
 from harness.masking import Masker
 from harness.probing.bundle import NeedsReview, write_bundle
@@ -57,12 +58,14 @@ def adopt(
             bundle = write_bundle(project, lineup, entrant, _figures(evidence))
             raise NeedsReview(candidate.name, bundle)
         edits = _measured_edits(project, lineup, entrant)
+        if candidate.name == UNCOMMITTED:
+            _refuse_strays(repo, entrant, edits)
         unmeasured = [path for path in entrant.paths if path not in edits]
         patch = _waiting_patch(project, candidate)
         if patch in repo.entries(baseline) and not committer.unsaved(baseline, {patch: None}):
             edits = {**edits, patch: None}
         if candidate.name == UNCOMMITTED:
-            candidate = replace(candidate, title=_title_of(edits))
+            candidate = replace(candidate, title=f"Edit {_some(list(edits), 2)}")
         message = _message(project, candidate, evidence, unmeasured)
         adoption = find_adoption(repo, committer.commit(baseline, edits, message))
         wind_up(project, adoption, patch, _figures(evidence))
@@ -75,6 +78,14 @@ def wind_up(project: Project, adoption: Adoption, patch: str, figures: str) -> N
         set_aside(project, project.root / patch, adoption.id[:12])
     note_once(project.root, LESSONS, f"Adopted {adoption.title} ({adoption.id[:12]}).", figures)
     publish_rows(project)
+
+
+def require_keepable(project: Project, baseline: str, candidates: Sequence[Candidate]) -> None:
+    """Raise before the probe what `keep_best` would raise after it."""
+    if edited := [each for each in candidates if each.name == UNCOMMITTED]:
+        lineup = line_up(project.resolver(), baseline, edited)
+        (entrant,) = lineup.entrants
+        _refuse_strays(project.repo, entrant, _measured_edits(project, lineup, entrant))
 
 
 def keep_best(project: Project, candidates: Sequence[Candidate], result: ProbeResult) -> None:
@@ -158,6 +169,26 @@ def _measured_edits(project: Project, lineup: Lineup, entrant: Entrant) -> Edits
     return {path: entries.get(path) for path in entrant.paths if path in measured}
 
 
+def _refuse_strays(repo: Repository, entrant: Entrant, edits: Edits) -> None:
+    """A program's files are the whole tree, where notes and secrets may lie about.
+
+    They were probed, so they cannot be left out. The user must say that they belong.
+    """
+    arm = entrant.arm
+    chosen = {HARNESS_FILE, *arm.settings.named_paths, *arm.link_targets, *repo.tracked()}
+    folders = tuple(f"{path}/" for path in arm.settings.named_paths)
+
+    def belongs(path: str) -> bool:
+        below = (path.removeprefix(folder) for folder in folders if path.startswith(folder))
+        return path in chosen or any("/." not in f"/{rest}" for rest in below)
+
+    if strays := [path for path, entry in edits.items() if entry and not belongs(path)]:
+        raise UserError(
+            f"Adopting `.` would commit files that git does not track: {_some(strays, 10)}. "
+            "`git add` those that the agent needs, and move the rest or list them in .gitignore."
+        )
+
+
 def _waiting_patch(project: Project, candidate: Candidate) -> str:
     """Its path, when it lies in candidates/, where it would be probed again."""
     file = candidate.patch_file
@@ -171,9 +202,9 @@ def set_aside(project: Project, patch: Path, label: str) -> None:
     shutil.move(patch, backups / f"{label}-{patch.name}")
 
 
-def _title_of(edits: Edits) -> str:
-    more = f" and {len(edits) - 2} more" if len(edits) > 2 else ""
-    return f"Edit {', '.join(list(edits)[:2])}{more}"
+def _some(paths: Sequence[str], most: int) -> str:
+    more = f" and {len(paths) - most} more" if len(paths) > most else ""
+    return ", ".join(paths[:most]) + more
 
 
 def _message(
@@ -185,7 +216,7 @@ def _message(
         candidate.title or f"Adopt {candidate.name}",
         candidate.description,
         _figures(evidence),
-        f"Not measured, so left out: {', '.join(unmeasured[:20])}" if unmeasured else "",
+        f"Not measured, so left out: {_some(unmeasured, 20)}" if unmeasured else "",
         trailers(project.repo, candidate=candidate.name, verdict=passed, run=run),
     ]
     return Masker().text("\n\n".join(filter(None, parts)))

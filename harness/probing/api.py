@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from harness.errors import UserError
-from harness.probing.adopt import keep_best
+from harness.probing.adopt import keep_best, require_keepable
 from harness.probing.lineup import find_candidates
 from harness.probing.options import Options, Progress
 from harness.probing.probe import run_probe
@@ -47,6 +47,8 @@ def probe(
     with closing(project.repo):
         commit = find_baseline(project, baseline, keep=keep)
         found = find_candidates(project, commit, written)
+        if keep:
+            require_keepable(project, commit, found)
         command = probe_command(written or [each.name for each in found], commit, full=full)
         options = Options(
             full=full, fresh=fresh, cluster=cluster, command=command, on_progress=on_progress

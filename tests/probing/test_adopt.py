@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.sandbox.support import shell_project
 from tests.support.quiz import quiz_files
 
 BETTER = {"prompt.md": "Skill 100."}
@@ -107,3 +108,16 @@ def test_an_adoption_that_is_killed_once_the_branch_moved_is_finished_later(pass
     hook.unlink()
     assert len(passed.run("status", "--json").json["history"]) == 1
     assert (passed.read("prompt.md"), passed.git("status", "--porcelain")) == ("Skill 100.", "")
+
+
+def test_a_programs_untracked_files_are_committed_only_once_they_are_added(project):
+    shell_project(project, "echo no", {"docs/old.md": ""}, harness={"files": ["docs"]})
+    project.write({"agent.sh": 'sh "$HARNESS_DIR/new.sh"', "new.sh": "echo ok", "docs/new.md": ""})
+    before = head(project.write({"secrets.txt": "hunter2", "docs/.env": "hunter2"}))
+    for ran in (project.probe(".", "--keep"), project.run("adopt", ".", "--force")):
+        assert (ran.code, "docs/.env, new.sh, secrets.txt" in ran.stderr) == (2, True)
+    assert (head(project), (project.root / "reports").exists()) == (before, False)
+    project.write(".git/info/exclude", "secrets.txt\n.env\n").git("add", "-N", "new.sh")
+    assert project.probe(".", "--keep").code == 0
+    committed = project.git("show", "--name-only", "--format=").split()
+    assert committed == ["agent.sh", "docs/new.md", "new.sh", "prompt.md"]
