@@ -22,7 +22,8 @@ def prune(
     from harness.probing import prune as pruning
     from harness.probing.project import Project
 
-    done = pruning.prune(Project.find(), days=days, latest=latest, dry_run=dry_run)
+    project = Project.find(required=False)
+    done = pruning.prune(project, days=days, latest=latest, dry_run=dry_run)
     kept = ", ".join(f"{count:,} {reason}" for reason, count in done.kept.items())
     text = (
         f"{'Would free' if dry_run else 'Freed'} {done.bytes / 1e6:,.1f} MB. "

@@ -5,13 +5,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.changes.repository import NoRepository
 from harness.errors import Stop
 from harness.probing.history import adoptions
 from harness.probing.project import REPORTS, Project
 from harness.probing.run_folder import started_at
 from harness.sandbox.folders import is_real_folder, remove_tree, walk
 from harness.sandbox.templates import drop_template, unused_templates
-from harness.store.database import Store
+from harness.store.database import STORE_FOLDER, Store
 from harness.store.locks import only_one
 from harness.store.pruning import drop_runs, run_starts, unfinished_runs
 from harness.trials.bench import IN_USE, WORKSPACES
@@ -38,6 +39,8 @@ def prune(project: Project, *, days: float | None, latest: int, dry_run: bool) -
         days = max(DAYS, project.settings.reuse_hours / 24)
     before = time.time() - days * 86400
     pruned = Pruned(dry_run)
+    if not (project.root / STORE_FOLDER).exists() and not _report_folders(project.root / REPORTS):
+        return pruned
     with project.store() as store, only_one(store.folder, IN_USE) as alone:
         if not alone:
             raise Stop("A probe is running here, so nothing was pruned. Try again when it ends.")
@@ -74,11 +77,7 @@ def _report_folders(reports: Path) -> dict[str, Path]:
 def _reasons_to_keep(
     project: Project, store: Store, starts: dict[str, float], before: float, latest: int
 ) -> dict[str, str]:
-    repo = project.repo
-    tracked = repo.line("ls-files", "-z", "--full-name", "--", str(project.root / REPORTS))
-    rules = {
-        "adopted": {each.run for each in adoptions(repo, "--all", "--reflog")},
-        "tracked by git": {part for path in tracked.split("\0") for part in path.split("/")},
+    rules = _known_to_git(project) | {
         "unfinished": unfinished_runs(store),
         "recent": {run for run, started in starts.items() if started >= before},
         "among the latest": set(sorted(starts, key=starts.__getitem__, reverse=True)[:latest]),
@@ -88,6 +87,18 @@ def _reasons_to_keep(
         for run in runs & starts.keys():
             reasons.setdefault(run, reason)
     return reasons
+
+
+def _known_to_git(project: Project) -> dict[str, set[str]]:
+    try:
+        repo = project.repo
+    except NoRepository:
+        return {}
+    reports = (path for path in repo.tracked() if path.startswith(f"{REPORTS}/"))
+    return {
+        "adopted": {each.run for each in adoptions(repo, "--all", "--reflog")},
+        "tracked by git": {path.split("/")[1] for path in reports},
+    }
 
 
 def _size(folder: Path) -> int:

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.kills import stored
+from tests.support.project import Project
 from tests.support.quiz import answer_by_skill, quiz_files
 
 EVERYTHING = ("prune", "--days", 0, "--latest", 0, "--json")
@@ -93,3 +94,11 @@ def test_a_cached_workspace_goes_once_it_is_unused(quiz):
     os.utime(lock, (0, 0))
     assert quiz.run("prune", "--json").json["workspaces"] == 1
     assert not list(lock.parents[1].iterdir())
+
+
+def test_a_folder_with_no_git_and_no_settings_is_pruned(tmp_path):
+    folder = Project(tmp_path / "plain")
+    assert (folder.run(*EVERYTHING).json["runs"], list(folder.root.iterdir())) == ([], [])
+    folder.write("reports/20200101-000000-abcd/report.md", "Old")
+    assert folder.run(*EVERYTHING).json["runs"] == ["20200101-000000-abcd"]
+    assert reports(folder) == set()
