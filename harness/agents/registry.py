@@ -1,9 +1,9 @@
 """Which class serves each `agent.kind`. A class is imported only when it is used."""
 
-import difflib
 import pkgutil
 
 from harness.agents.agent import Agent
+from harness.config.files import suggest
 from harness.errors import UserError
 
 BUILT_IN = {
@@ -22,9 +22,7 @@ def agent_class(kind: str) -> type[Agent]:
     """A candidate picks the kind, so it is a registered name and never a path to import."""
     known = BUILT_IN if kind in BUILT_IN else _plugins() | BUILT_IN
     if kind not in known:
-        nearest = difflib.get_close_matches(kind.lower(), known, n=1)
-        hint = f"Did you mean `{nearest[0]}`?" if nearest else f"Use one of {', '.join(known)}."
-        raise UserError(f"harness.yaml: `{kind}` is no kind of agent. {hint}")
+        raise UserError(f"harness.yaml: `{kind}` is no kind of agent. {suggest(kind, known)}")
     found: type[Agent] = pkgutil.resolve_name(known[kind])
     return found
 

@@ -1,18 +1,18 @@
 """A candidate: a branch, a patch or the uncommitted edits, applied on top of the baseline."""
 
-import difflib
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.changes.repository import GitFailed, Repository
-from harness.config.files import read_bytes
+from harness.config.files import read_bytes, suggest
 from harness.errors import UserError
 
 CANDIDATES = "candidates"
 UNCOMMITTED = "."
 AUTHOR = "Made-by"
+MOST_SUGGESTED_REFS = 30
 PATCH_SUFFIXES = (".patch", ".diff")
 END_OF_HEADER = re.compile(r"^(---$|--- |diff --git )", re.MULTILINE)
 START_OF_DIFF = re.compile(rb"^(\+\+\+ |(\xef\xbb\xbf)?diff --git )", re.MULTILINE)
@@ -52,10 +52,10 @@ def find_candidate(repo: Repository, root: Path, baseline: str, written: str) ->
         return from_patch(repo, baseline, patch)
     if commit:
         return from_commit(repo, baseline, commit, written)
-    branches = repo.line("for-each-ref", "--format=%(refname:short)").split()
+    latest = ["--sort=-creatordate", f"--count={MOST_SUGGESTED_REFS}"]
+    branches = repo.line("for-each-ref", *latest, "--format=%(refname:short)").split()
     known = [path.stem for path in waiting_patches(root)] + branches
-    nearest = difflib.get_close_matches(written, known, n=1)
-    fix = f"Did you mean `{nearest[0]}`?" if nearest else "Write `.` for the uncommitted edits."
+    fix = f"{suggest(written, known)} Write `.` for the uncommitted edits."
     raise UserError(f"`{written}` is no branch, commit or patch in {CANDIDATES}/. {fix}")
 
 

@@ -3,7 +3,6 @@
 The request goes to a listener that refuses it, so a rehearsal costs nothing.
 """
 
-import difflib
 import json
 import socket
 from collections.abc import AsyncIterator, Iterator
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.agents.delivery import Delivery
 from harness.agents.hosts.endpoint import Endpoint
+from harness.config.files import suggest
 from harness.errors import UserError
 from harness.transcripts.tools import canonical_tool
 
@@ -87,9 +87,7 @@ class Rehearsal:
         known = [*host.tools, *host.switches]
         if found := [tool for tool in known if canonical_tool(tool) == canonical_tool(name)]:
             return found
-        names = sorted({canonical_tool(tool) for tool in known})
-        nearest = difflib.get_close_matches(name.lower(), names, n=1)
-        hint = f"Did you mean `{nearest[0]}`?" if nearest else f"It has {', '.join(names)}."
+        hint = suggest(name, sorted({canonical_tool(tool) for tool in known}))
         raise UserError(f"harness.yaml: {host.title} has no tool `{name}`. {hint}")
 
 
