@@ -2,6 +2,7 @@
 
 import time
 
+from harness.changes.arm import Arm
 from harness.changes.candidate import CANDIDATES, from_patch
 from harness.changes.commit import Busy, Committer
 from harness.errors import UserError
@@ -39,10 +40,8 @@ def try_to_apply(project: Project, watches: Watches, watch: Watch) -> None:
             watch.state, watch.reason = "dropped", str(error)
             append_note(project.root, JOURNAL, f"Did not apply {watch.name}. {error}")
     if adoption:
-        turns = project.settings.loop.watch_turns
-        details = f"{_added_text(project, adoption)}Watching the next {turns} turns."
-        announce(project, f"Applied {watch.title} ({adoption.id[:12]}).", details)
-        watch.state, watch.adoption, watch.reason = "open", adoption.id, ""
+        _tell(project, watch, adoption)
+        watch.state, watch.adoption = "open", adoption.id
     watches.save(watch)
 
 
@@ -69,11 +68,27 @@ def _committed(project: Project, watch: Watch) -> Adoption | None:
         return next((a for a in named if repo.find_commit(f"{a.id}^") == watch.parent), None)
 
 
-def _added_text(project: Project, adoption: Adoption) -> str:
-    resolver = project.resolver()
-    old, new = (resolver.resolve("", ref) for ref in (f"{adoption.id}^", adoption.id))
+def _tell(project: Project, watch: Watch, adoption: Adoption) -> None:
+    refs, resolver = (f"{adoption.id}^", adoption.id), project.resolver()
+    old, new = (resolver.resolve("", ref) for ref in refs)
     known = old.system.splitlines()
     if added := " ".join(line for line in new.system.splitlines() if line and line not in known):
-        return f'The prompt now says: "{added:.{LONGEST_QUOTE}}". '
-    paths = project.repo.changed_paths(f"{adoption.id}^", adoption.id)
-    return f"It changes {', '.join(paths):.{LONGEST_QUOTE}}. "
+        change = f'The prompt now says: "{added:.{LONGEST_QUOTE}}".'
+    else:
+        change = f"It changes {', '.join(project.repo.changed_paths(*refs)):.{LONGEST_QUOTE}}."
+    watch.reason = _left_to_the_user(old, new)
+    watched = f"Watching the next {project.settings.loop.watch_turns} turns."
+    details = " ".join(filter(None, [watch.reason, change, watched]))
+    announce(project, f"Applied {watch.title} ({adoption.id[:12]}).", details)
+
+
+def _left_to_the_user(old: Arm, new: Arm) -> str:
+    """A host's tools are set in its permissions, which nothing machine-made may touch."""
+    toggled = [
+        f"`{name}` {'on' if is_on else 'off'}"
+        for name, is_on in new.settings.tools.items()
+        if old.settings.tools.get(name) != is_on
+    ]
+    if not toggled:
+        return ""
+    return f"It is not live: toggles hold in probes only. Turn {', '.join(toggled)} in your host."

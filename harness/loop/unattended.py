@@ -58,10 +58,6 @@ class Skip(Exception):
     """There is nothing for this pass to do."""
 
 
-async def run_pass(project: Project, manual: bool = False) -> str:
-    return (await one_pass(project, manual=manual)).line
-
-
 async def one_pass(project: Project, *, manual: bool) -> Outcome:
     with project.store() as store, only_one(store.folder, "loop") as alone:
         if not alone:
@@ -229,8 +225,6 @@ class _Pass:
         watch = watches.get(added)
         if watch.adoption:
             turns = project.settings.loop.watch_turns
-            return (
-                f"Applied as {watch.adoption:.12}, and watched for {turns} turns.",
-                watch.adoption,
-            )
+            applied = f"Applied as {watch.adoption:.12}, and watched for {turns} turns."
+            return f"{applied} {watch.reason}".rstrip(), watch.adoption
         return f"{'It waits' if watch.state == 'waiting' else 'Not applied'}. {watch.reason}", None

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness.loop.unattended import run_pass
+from harness.loop.unattended import one_pass
 from harness.loop.watches import Watches
 from harness.probing.project import Project as Harnessed
 from harness.store.locks import only_one
@@ -14,7 +14,7 @@ from tests.support.quiz import answer_by_skill
 
 def scheduled(project, **loop):
     project.write("probe.yaml", {"loop": FULL | UNLIMITED | loop, "concurrency": 1})
-    return asyncio.run(run_pass(Harnessed.find(project.root)))
+    return asyncio.run(one_pass(Harnessed.find(project.root), manual=False)).line
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,17 @@ import pytest
 
 from harness.probing.held_out import is_in_view
 from harness.store import mailbox
-from tests.support.loop_story import ROW, SESSIONS, is_proposer, story_files, story_script
+from tests.support.loop_story import (
+    ROW,
+    SESSIONS,
+    add_turns,
+    is_proposer,
+    story_files,
+    story_script,
+)
 
 AGENT = {"kind": "tools", "model": "openai/gpt-4o-mini"}
+JOURNAL = ".harness/journal.md"
 SETTINGS = "# Mine.\r\nagent: {kind: tools, model: 'openai/gpt-4o-mini'}   # as it is\r\n"
 
 
@@ -61,5 +69,20 @@ def test_a_failure_is_mended_and_the_change_is_rolled_back_when_turns_get_worse(
     assert "rows" not in mailbox.contexts(project.root)
     (notice,) = mailbox.take_notices(project.root)
     assert "failure rate rose from 36.4% to 100.0%" in notice
-    assert "36.4% to 100.0%" in project.read(".harness/journal.md")
+    assert "36.4% to 100.0%" in project.read(JOURNAL)
     assert "Reverted Name the test command" in project.read(".harness/lessons.md")
+
+
+@pytest.mark.usefixtures("needs_sandbox")
+def test_a_toggle_is_not_passed_off_as_live(project, model):
+    def script(request):
+        if is_proposer(request):
+            return json.dumps(
+                {"title": "No shell", "reason": "It fails.", "tools": {"bash": False}}
+            )
+        return "No idea" if "bash" in request.tools else "all green"
+
+    model.script = script
+    ran = add_turns(project.commit(story_files(AGENT)), 3, failing=True).run("loop")
+    for told in (ran.stdout, *mailbox.take_notices(project.root), project.read(JOURNAL)):
+        assert "not live" in told and "Turn `bash` off in your host" in told
