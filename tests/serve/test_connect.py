@@ -18,7 +18,7 @@ THEIR_HOOKS = '{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"say dôn
 THEIRS = {
     "claude-code": {
         "project/.claude/settings.local.json": THEIR_HOOKS,
-        "home/.claude/.claude.json": f'{{\n  "primaryApiKey": "{SECRET}"\n}}',
+        "home/.claude/.claude.json": f'{{\n  "primaryApiKey": "{SECRET}",\n  "a": "\\ud83d"\n}}',
     },
     "codex": {
         "home/.codex/hooks.json": THEIR_HOOKS,

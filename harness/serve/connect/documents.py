@@ -131,6 +131,12 @@ def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def _dump_json(document: Any) -> str:
+    """JavaScript cuts text in the middle of a surrogate pair, and such a half stays escaped."""
+    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace").decode()
+
+
 def _yaml() -> YAML:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
@@ -147,7 +153,7 @@ def _dump_yaml(document: Any) -> str:
 FORMATS: dict[str, tuple[Callable[[str], Any], Callable[[Any], str]]] = {
     ".json": (
         lambda text: json.loads(text.removeprefix("\ufeff").strip() or "{}"),
-        lambda document: json.dumps(document, indent=2, ensure_ascii=False) + "\n",
+        _dump_json,
     ),
     ".toml": (tomlkit.parse, tomlkit.dumps),
     ".yml": (lambda text: _yaml().load(text if text.strip() else "[]"), _dump_yaml),
