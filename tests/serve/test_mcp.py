@@ -120,6 +120,14 @@ def test_the_reading_tools_answer_in_a_project_with_no_history(quiz):
         call(quiz, "memory_search", limit=1000)
 
 
+def test_an_agent_is_shown_nothing_of_a_probes_turns(quiz):
+    steps = [{"kind": "tool", "tool": "bash", "failure": "1"}] * 3
+    trial = {"arm": "a", "task": "t", "repeat": 0, "input": "Hidden", "output": ""}
+    quiz.write("trials.jsonl", [trial | {"transcript": {"steps": steps}}])
+    assert quiz.run("observe", "trials.jsonl", "--json").json["failures"] == 3
+    assert "no sessions" in call(quiz, "diagnose") and call(quiz, "memory_search") == []
+
+
 def test_lessons_are_proposed_and_revised_as_a_models(quiz, model):
     study.studied(study.configure(quiz), model, "style")
     claim = {"text": "Short lines help.", "scope": "Changelogs", "evidence": ["style-source"]}

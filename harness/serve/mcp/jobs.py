@@ -15,6 +15,7 @@ from harness.errors import UserError
 from harness.serve.spool import python_module
 from harness.store.database import STORE_FOLDER
 from harness.store.locks import in_turn
+from harness.store.notes import write_whole
 
 JOBS = f"{STORE_FOLDER}/jobs"
 MOST_AT_ONCE, MOST_KEPT = 2, 50
@@ -32,9 +33,7 @@ class Job(BaseModel):
     pid: int | None = None
 
     def save(self, root: Path) -> None:
-        draft = _file(root, self.job, "new")
-        draft.write_text(self.model_dump_json(), "utf-8")
-        draft.replace(_file(root, self.job, "json"))
+        write_whole(_file(root, self.job, "json"), self.model_dump_json())
 
 
 def start_job(root: Path, tool: str, **arguments: object) -> Job:

@@ -48,7 +48,7 @@ class Tools:
         with opened(self.root) as project:
             if project.settings.loop.allows("memory"):
                 observe(project)
-            found = diagnose.diagnose(project) or diagnose.diagnose(project, probes=True)
+            found = diagnose.diagnose(project)
         return diagnose.describe(found) if found else diagnose.NO_SESSIONS
 
     def memory_search(self, query: str = "", limit: Limit = 12) -> object:
