@@ -1,6 +1,8 @@
 """Ask a model for one change that mends a finding, and store it as a candidate."""
 
+import os
 import posixpath
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,9 +125,14 @@ class Review:
             self.faults.append("This very change already waits in candidates/.")
 
     def _waits_already(self) -> bool:
+        """Applying a patch is slow, so only those that name every changed file are tried."""
+        repo = self._project.repo
+        paths = " ".join(repo.changed_paths(self._commit, self._tree))
+        words = re.findall(rb"\w+", os.fsencode(paths))  # git escapes other characters
         for path in waiting_patches(self._project.root):
-            with suppress(UserError):
-                if from_patch(self._project.repo, self._commit, path).tree == self._tree:
+            with suppress(UserError, OSError):
+                named = all(map(path.read_bytes().__contains__, words))
+                if named and from_patch(repo, self._commit, path).tree == self._tree:
                     return True
         return False
 
