@@ -1,16 +1,15 @@
 """From a turn to its observation, by counting. All text is masked first and shortened after."""
 
 import posixpath
-from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import groupby
 
-import orjson
-
 from harness.loop.observation import Call, Failure, Observation, Source
 from harness.masking import LogMasker
 from harness.transcripts.corrections import is_correction
+from harness.transcripts.records import as_json
 from harness.transcripts.tools import command_of, files_named, files_read
 from harness.transcripts.transcript import Step
 from harness.transcripts.turn import Turn
@@ -72,9 +71,9 @@ class Facts:
         for call, target in zip(seen.calls, targets, strict=True):
             call.target = target
         names = [call.tool for call in seen.calls]
-        seen.tools, seen.sequence = Counter(names), [name for name, _ in groupby(names)]
+        seen.tools, seen.sequence = _tally(names), [name for name, _ in groupby(names)]
         seen.failures = [Failure(call.tool, call.failure) for call in seen.calls if call.failure]
-        seen.reads = Counter([self._name(_relative(path, turn.cwd)) for path in reads])
+        seen.reads = _tally(self._name(_relative(path, turn.cwd)) for path in reads)
 
     def _call(self, step: Step, cwd: str | None) -> Call:
         """Its target is still whole, and not masked."""
@@ -84,7 +83,7 @@ class Facts:
         elif files := files_named(step):
             call = Call(tool, ", ".join([_relative(file, cwd) for file in files]), "file")
         else:
-            call = Call(tool, orjson.dumps(step.arguments, default=str).decode())
+            call = Call(tool, as_json(step.arguments).decode())
         if step.failure:
             call.failure, call.result = self._name(step.failure), self._both_ends(step.text)
         return call
@@ -114,6 +113,14 @@ def _correction(steps: list[Step], answer: str) -> str:
             return step.text
         spoken = spoken or step.kind in ("assistant", "tool")
     return answer if spoken and is_correction(answer) else ""
+
+
+def _tally(names: Iterable[str]) -> dict[str, int]:
+    """A Counter takes longer to make than a turn's few names take to count."""
+    counts: dict[str, int] = {}
+    for name in names:
+        counts[name] = counts.get(name, 0) + 1
+    return counts
 
 
 def _aware(at: datetime | None) -> datetime | None:

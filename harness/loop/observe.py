@@ -25,8 +25,8 @@ from harness.transcripts.reader import total_of
 from harness.transcripts.turn import Turn
 
 TURNS_PER_COMMIT = 500
-BACKLOG_BYTES = 64 * 2**20
-"""Less is read before another process has started."""
+BACKLOG_BYTES = 16 * 2**20
+"""Less is read in about the time that another process takes to start."""
 
 
 def observe(project: Project, logs: Sequence[Path] | None = None, *, workers: int = 0) -> Added:

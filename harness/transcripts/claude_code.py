@@ -20,7 +20,9 @@ _ENDS_TURN = ("<local-command-std", "[Request interrupted by user")
 
 
 class ClaudeCodeReader(Reader):
-    ignored = re.compile(rb'{"type":"(api-request|call-started|cost-state|file-history)')
+    ignored = re.compile(
+        rb'{"type":"(api-request|call-started|cost-state|file-history|last-prompt|queue-operation)'
+    )
     command: Step | None = None
     """A /command. It is a prompt only if the model goes on to answer it."""
 

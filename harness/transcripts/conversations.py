@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import orjson
 
 from harness.transcripts.reader import Reader, Record, as_object, exit_failure, text_of
+from harness.transcripts.records import as_json
 from harness.transcripts.tools import canonical_tool
 from harness.transcripts.transcript import Step, Tokens
 
@@ -30,7 +31,7 @@ def messages_in(document: object) -> Iterator[Record]:
     elif isinstance(document, list) and document:
         if _is_message(document[0]):
             # Files give no id, or the same one to every run.
-            content = hashlib.sha256(orjson.dumps(document, option=orjson.OPT_SORT_KEYS))
+            content = hashlib.sha256(as_json(document, orjson.OPT_SORT_KEYS))
             yield {"role": "header", "session": content.hexdigest()[:16]}
             yield from document
         else:

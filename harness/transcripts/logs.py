@@ -39,7 +39,8 @@ def read_turns(
     """
     try:
         with path.open("rb", buffering=2**16) as file:
-            start = after or Position(_format_of(file, path), session=path.stem)
+            name = path.stem.encode(errors="replace").decode()
+            start = after or Position(_format_of(file, path), session=name)
             yield from turns_in(file, start, unfinished=unfinished)
     except OSError as error:
         raise UserError(f"{path}: cannot be read ({error.strerror}). Name a log file.") from error
@@ -72,12 +73,11 @@ def turns_in(file: BinaryIO, start: Position, *, unfinished: bool = False) -> It
 
 
 def _records(file: BinaryIO, start: Position) -> Iterator[tuple[Any, int, int]]:
-    if READERS[start.format] is not ConversationReader:
-        lines = lines_of(file, start.offset, start.skip)
-        if ignored := READERS[start.format].ignored:
-            return ((parse(line), at, skip) for line, at, skip in lines if not ignored.match(line))
-        return ((parse(line), at, skip) for line, at, skip in lines)
-    return _messages(file, start)
+    reader = READERS[start.format]
+    if reader is ConversationReader:
+        return _messages(file, start)
+    lines, is_ignored = lines_of(file, start.offset, start.skip), reader.ignored.match
+    return ((parse(line), at, skip) for line, at, skip in lines if not is_ignored(line))
 
 
 def _messages(file: BinaryIO, start: Position) -> Iterator[tuple[Any, int, int]]:

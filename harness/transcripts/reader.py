@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -15,11 +14,11 @@ Record = dict[str, Any]
 
 
 class Reader(ABC):
-    ignored: re.Pattern[bytes] | None = None
+    ignored = re.compile(rb"\s*$")
     """Matches the start of lines that `read` would ignore, which spares parsing them."""
 
     def __init__(self, position: Position) -> None:
-        self.position = replace(position)
+        self.position = position.copy()
         """Just before the record that is being read."""
         self.whole: list[Turn] = []
         """Turns that a later record has closed. The caller takes them."""
@@ -53,9 +52,8 @@ class Reader(ABC):
             is_new = self.begun and any(s.kind not in ("compaction", "rating") for s in self.steps)
             self.position.turns += is_new
             total = total_of(self.usage.values())
-            position = replace(self.position)
-            turn = Turn(position, self.steps, total, len(self.usage), self.finished, not is_new)
-            turn.id = self.turn_id
+            position, calls = self.position.copy(), len(self.usage)
+            turn = Turn(position, self.steps, total, calls, self.finished, not is_new, self.turn_id)
             self.whole.append(turn)
         self._reset()
 

@@ -23,10 +23,19 @@ def parse(data: bytes) -> Any:
         pass
     # JavaScript hosts cut text in the middle of a surrogate pair, which orjson refuses.
     try:
-        lenient = json.loads(data.decode("utf-8-sig", errors="replace"))
-        return json.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+        text = data.decode("utf-8-sig", errors="replace")
+        lenient = json.loads(text, parse_constant=lambda _: None)
+        return orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
     except (ValueError, RecursionError):
         return None
+
+
+def as_json(value: object, option: int | None = None) -> bytes:
+    """Of what `parse` gave, which may be nested more deeply than orjson writes."""
+    try:
+        return orjson.dumps(value, option=option)
+    except orjson.JSONEncodeError:
+        return b"(nested too deeply)"
 
 
 def lines_of(file: BinaryIO, offset: int = 0, skip: int = 0) -> Lines:
@@ -60,7 +69,7 @@ def _zstd_lines(file: BinaryIO, offset: int, skip: int) -> Lines:
         for line in lines:
             taken += 1
             if taken > skip:
-                yield bytes(partial) + line, offset, taken
+                yield (bytes(partial) + line if partial else line), offset, taken
             partial.clear()
         if len(partial) < MAX_RECORD:
             partial += rest

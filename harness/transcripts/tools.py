@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import lru_cache
 
 from harness.transcripts.commands import files_shown
 from harness.transcripts.transcript import Step
@@ -30,6 +31,7 @@ _CANONICAL = {alias: name for name, aliases in _ALIASES.items() for alias in ali
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.M)
 
 
+@lru_cache(1024)
 def canonical_tool(name: str) -> str:
     """`Bash` and `exec_command` are both `bash`. Any other name is only lower-cased."""
     return _CANONICAL.get(name.lower(), name.lower())

@@ -1,7 +1,8 @@
 """A turn of a session, and the place in its log where reading can go on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
+from operator import attrgetter
 
 from harness.transcripts.transcript import Step, Tokens
 
@@ -24,6 +25,13 @@ class Position:
     """Names the last usage that was added up, since hosts log it more than once."""
     conversations: int = 0
     """How many have begun, in a file that holds several."""
+
+    def copy(self) -> "Position":
+        """`dataclasses.replace` is slow enough to show, once a turn."""
+        return Position(*_FIELDS(self))
+
+
+_FIELDS = attrgetter(*(each.name for each in fields(Position)))
 
 
 @dataclass(slots=True)

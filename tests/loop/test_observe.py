@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import time
 from pathlib import Path
@@ -207,6 +208,7 @@ def test_no_secret_reaches_any_file(project):
     calls = [
         bash(at_the_cut),
         Call("Write", {"file_path": "a"}),
+        Call("mcp__notes__add", {"text": f"Keys\nsk-{'a1B2' * 9}"}),
         bash("env", 1, f"{known} {shaped}"),
     ]
     calls += [bash(f"echo {known}", 1, "y" * 900 + f"\nDB_PASSWORD=hunter2\n{'z' * 290}")]
@@ -216,7 +218,17 @@ def test_no_secret_reaches_any_file(project):
     files = [path for path in (project.root / ".harness").rglob("*") if path.is_file()]
     written = b"".join(path.read_bytes() for path in files)
     assert b"[masked]" in written
-    assert not any(secret in written for secret in (b"plain-words", b"ghp_", b"hunter2"))
+    assert not any(secret in written for secret in (b"plain-words", b"ghp_", b"sk-", b"hunter2"))
+
+
+def test_odd_arguments_and_file_names_stop_no_log(project):
+    deep = json.loads('{"a":' * 300 + "1" + "}" * 300)
+    calls = [Call("mcp__a", deep), Call("mcp__b", {"id": 10**30, "text": "\ud83d"})]
+    said = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    project.write("logs/a.jsonl", lines(claude_code([Said("Go", calls)])))
+    project.write("logs/b.json", lines([[said[0] | {"extra": deep}, said[1]]]))
+    project.write(os.fsdecode(b"logs/\xff.jsonl"), lines(said))
+    assert observe(project, "logs") == (3, 2, 0, 0, 0)
 
 
 def test_a_probes_trials_are_kept_apart(quiz):
