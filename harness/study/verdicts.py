@@ -20,7 +20,7 @@ from harness.study.sources import Source, Sources
 
 CITES = "Cites"
 LESSON_ID = re.compile(r"lesson-[0-9a-f]{12}\b")
-RECORDED_THROUGH = "study.recorded_verdicts"
+RECORDED_THROUGH = "study.last_verdict"
 CHANGE = {"name", "title", "description", "changes"}
 OUTCOME = {
     "name",
@@ -45,14 +45,15 @@ def record_verdicts(store: Store) -> None:
     with store.transaction():
         for row in _unrecorded(store).fetchall():
             _record(store, row)
-            State(store).set(RECORDED_THROUGH, row["id"])
+            State(store).set(RECORDED_THROUGH, {"id": row["id"], "at": row["at"]})
 
 
 def _unrecorded(store: Store) -> sqlite3.Cursor:
+    """By time too, as the ids of pruned verdicts are given out again."""
     return store.db.execute(
         "SELECT verdicts.*, started FROM verdicts JOIN runs ON runs.id = run"
-        " WHERE verdicts.id > ? ORDER BY verdicts.id",
-        (State(store).get(RECORDED_THROUGH, 0),),
+        " WHERE verdicts.id > :id OR at > :at ORDER BY verdicts.id",
+        State(store).get(RECORDED_THROUGH, {"id": 0, "at": 0}),
     )
 
 
