@@ -61,7 +61,7 @@ class Jobs:
         return _status(self._row(job_id))
 
     def latest(self, count: int) -> list[JobStatus]:
-        query = "SELECT * FROM study_jobs ORDER BY due DESC, id DESC LIMIT ?"
+        query = "SELECT * FROM study_jobs ORDER BY due DESC, rowid DESC LIMIT ?"
         return [_status(row) for row in self._db.execute(query, (count,))]
 
     def enqueue(self, job: Job) -> Queued:

@@ -118,6 +118,7 @@ def test_a_poll_takes_a_hundred_files_and_refuses_over_a_thousand(desk):
     assert (len(first["files"]), first["waiting"]) == (100, 3)
     assert len(poll(desk)["files"]) == 3
     assert len(states(desk)) == 30
+    assert next(iter(states(desk))) == "102"
     desk.write({f"inbox/{n:04}.json": "" for n in range(103, 1001)})
     assert "Archive some" in poll(desk)["error"]
 
