@@ -128,7 +128,7 @@ def summary_lines(status: SkillsStatus) -> list[str]:
             f"(interval {each.interval[0]:,.0f} to {each.interval[1]:,.0f})."
         )
     if status.next_dream:
-        lines.append(f"Next dream: {status.next_dream:%Y-%m-%d %H:%M %Z}.")
+        lines.append(f"Next dream: {status.next_dream:%Y-%m-%d %H:%M %Z}, if `harness serve` runs.")
     if not status.enabled:
         lines.append("No load is judged until probe.yaml has `skills: {enabled: true}`.")
     return [*lines, *status.warnings]

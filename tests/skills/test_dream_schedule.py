@@ -44,7 +44,7 @@ def tick(project):
         """The status of the dream that ran, and the seconds until the next."""
         settings = {"enabled": True, "dream": {"time_zone": "UTC"} | dream}
         found = Project.find(project.write("probe.yaml", {"skills": settings}).root)
-        dreamt, due = asyncio.run(run_if_due(found, at(now))), next_dream(found)
+        dreamt, due = asyncio.run(run_if_due(found, at(now))), next_dream(found, at(now))
         return dreamt and dreamt.status, due and due - at(now)
 
     return run
@@ -81,3 +81,8 @@ def test_new_settings_take_effect_and_owe_nothing(tick):
     assert 3600 <= tick("2026-05-01T12:00Z", time="13:00")[1] <= 4200
     assert tick("2026-05-01T12:01Z", time="13:00", enabled=False) == (None, None)
     assert tick("2026-05-01T14:00Z", time="13:00")[1] >= 23 * 3600
+
+
+def test_a_stopped_server_leaves_no_next_dream_in_the_past(project, tick):
+    tick("2020-05-01T12:00Z")
+    assert at(project.run("skills", "status", "--json").json["next_dream"]) > time.time()

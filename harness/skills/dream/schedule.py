@@ -29,16 +29,17 @@ class Schedule(BaseModel):
     last_run_id: str | None = None
     consecutive_failures: int = 0
 
+    def due(self, settings: DreamSettings) -> float | None:
+        return self.next_run_at if self.armed_for == _plan(settings) else None
 
-def next_dream(project: Project) -> float | None:
-    """None while dreams are off."""
+
+def next_dream(project: Project, now: float | None = None) -> float | None:
+    """None while dreams are off. A server that has stopped leaves a time that is long past."""
     settings = project.settings.skills
     if not (settings.enabled and settings.dream.enabled):
         return None
-    schedule = _read(project)
-    if schedule.armed_for == _plan(settings.dream):
-        return schedule.next_run_at
-    return occurrence_after(settings.dream, time.time())
+    now, due = now or time.time(), _read(project).due(settings.dream)
+    return due if due and now <= due + ON_TIME_SECONDS else occurrence_after(settings.dream, now)
 
 
 async def run_if_due(project: Project, now: float | None = None) -> Dream | None:
@@ -54,7 +55,7 @@ async def _tick(project: Project, now: float) -> Dream | None:
             schedule.armed_for, schedule.next_run_at = "", None
             _save(project, schedule)
         return None
-    due = schedule.next_run_at if schedule.armed_for == _plan(settings) else None
+    due = schedule.due(settings)
     if due and now < due:
         return None
     is_late = due is not None and now > due + ON_TIME_SECONDS
