@@ -108,7 +108,8 @@ class Recorder:
                 live = self.records.episode(live_id)
                 if not live or live.state != "recording":
                     return None
-                own = ("id", "skill", "call_id", "prediction", "predicting", "sampled")
+                own = ["id", "call_id", "prediction", "predicting", "sampled"]
+                own += ["skill"] if live.skill.has_text else []  # Else the log may show it.
                 episode = episode.model_copy(update={key: getattr(live, key) for key in own})
             self.records.save(episode)
             with self.records.revising(episode.skill.name, episode.skill.version) as belief:

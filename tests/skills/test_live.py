@@ -173,3 +173,14 @@ def test_a_report_that_follows_its_turns_end_is_abandoned(calibrated, monkeypatc
     asyncio.run(ended(calibrated, log))
     assert [each.state for each in episodes(calibrated)] == ["judged", "abandoned"]
     assert skill_status(calibrated)["counts"]["loads"] == 1
+
+
+def test_a_skill_that_only_the_log_shows_is_judged(calibrated, model):
+    call = logs.Call("skill", {"name": "built-in"}, result="Only for PDF forms.")
+    log = write_log(calibrated, [logs.Said(SHEET, [call], at=time.time() - 1)], "dsh")
+    asyncio.run(
+        live.skill_loaded(Project.find(calibrated.root), live.Load("one", "c", "built-in", log))
+    )
+    asyncio.run(ended(calibrated, log))
+    assert [(each.state, each.call_id) for each in episodes(calibrated)] == [("judged", "c")]
+    assert "Only for PDF forms." in model.requests[-1].user
