@@ -35,6 +35,7 @@ def test_a_plain_folder_lists_every_skill_and_gains_no_file(tmp_path, home):
     assert "no frontmatter" in found["bare"]["problems"][0] and found["bare"]["description"] == ""
     assert "bare: " in folder.run("skills", "status").stdout
     assert "No load" in folder.run("skills", "gaps").stdout
+    assert "no dream" in folder.run("skills", "journal").stdout
     assert not (folder.root / ".harness").exists()
 
 

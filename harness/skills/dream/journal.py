@@ -9,6 +9,7 @@ from harness.skills.dream.landing import follow_history
 from harness.skills.dream.record import Dream, Dreams
 from harness.skills.edits.records import Edit, Edits
 from harness.skills.text import line
+from harness.store.database import STORE_FOLDER
 
 
 class Entry(BaseModel):
@@ -18,6 +19,8 @@ class Entry(BaseModel):
 
 def read_journal(project: Project, limit: int = 20, offset: int = 0) -> list[Entry]:
     """The newest first."""
+    if not (project.root / STORE_FOLDER).is_dir():
+        return []
     with project.store() as store:
         follow_history(project, store)
         dreams = Dreams(store).latest(limit, offset)
