@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,9 +11,10 @@ from harness.config.harness import HARNESS_FILE, HarnessSettings
 from harness.config.skill import SKILL_FILE, Skill, parse_skill
 from harness.errors import UserError
 from harness.probing.project import Project
+from harness.skills.plugins import claude_code_plugins, codex_plugins
 from harness.store.database import STORE_FOLDER
 
-Source = Literal["project", "distilled", "user"]
+Source = Literal["project", "distilled", "user", "plugin", "bundled"]
 
 LARGEST_FILE = 2_000_000
 # By provider: its folder, and the variable that moves the user's. `agents` is shared by hosts.
@@ -30,6 +31,12 @@ class Root:
     folder: Path
     source: Source
     provider: str
+    plugin: str = ""
+
+    @property
+    def is_hosts(self) -> bool:
+        """The host replaces these files at each update, so they are never edited or probed."""
+        return self.source in ("plugin", "bundled")
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,14 @@ class Found:
         return self.skill.version if self.skill else ""
 
     @property
+    def alias(self) -> str:
+        """Hosts also know a skill by its folder, and Claude Code puts a plugin's name first."""
+        is_prefixed = self.root.plugin and self.root.provider == "claude-code"
+        return (
+            f"{self.root.plugin}:{self.path.parent.name}" if is_prefixed else self.path.parent.name
+        )
+
+    @property
     def editable(self) -> bool:
         return self.refusal is None
 
@@ -62,22 +77,33 @@ def find_skills(project: Project) -> list[Found]:
     """The project's come first. A file that several folders lead to is listed once."""
     users, sources = user_roots(), project.settings.skills.dream.editable_sources
     found: dict[str, Found] = {}
-    for root in (*_project_roots(project.root, users), *users):
+    for root in (*_project_roots(project.root, users), *users, *_hosts_roots(project.root, users)):
         for path in _skill_files(root.folder):
             if (real := os.path.realpath(path)) not in found:
                 found[real] = _read(path, root, _refusal(path, root, users, sources))
     return list(found.values())
 
 
-def named(skills: Sequence[Found], name: str, host: str | None = None) -> Found | None:
-    """The one that a load of this name means. Codex knows a skill by its folder."""
+def own_skills(skills: Sequence[Found]) -> list[Found]:
+    """Those that a probe can give to an agent."""
+    return [each for each in skills if each.skill and not each.root.is_hosts]
 
-    def rank(each: Found) -> tuple[bool, bool, bool]:
+
+def named(skills: Sequence[Found], name: str, host: str | None = None) -> Found | None:
+    """The one that a load of this name means."""
+
+    def rank(each: Found) -> tuple[bool, ...]:
         claude = host == "claude-code"  # It alone prefers the user's skill, and ignores .agents.
         is_read = each.root.provider == host or (each.root.provider == "agents" and not claude)
-        return bool(host) and not is_read, each.name != name, (each.root.source == "user") != claude
+        is_second = (each.root.source == "user") != claude
+        return bool(host) and not is_read, each.root.is_hosts, each.name != name, is_second
 
-    fitting = (each for each in skills if each.skill and name in (each.name, each.path.parent.name))
+    fitting = (
+        each
+        for each in skills
+        if each.skill and name in (each.name, each.alias)
+        if not each.root.is_hosts or host in (None, each.root.provider)
+    )
     return min(fitting, key=rank, default=None)
 
 
@@ -111,6 +137,15 @@ def _project_roots(root: Path, users: Sequence[Root]) -> list[Root]:
     return [each for each in roots if os.path.realpath(each.folder) not in own]
 
 
+def _hosts_roots(project: Path, users: Sequence[Root]) -> Iterator[Root]:
+    homes = {each.provider: each.folder.parent for each in users}
+    for name, folder in claude_code_plugins(homes["claude-code"], project):
+        yield Root(folder / "skills", "plugin", "claude-code", name)
+    for name, folder in codex_plugins(homes["codex"]):
+        yield Root(folder / "skills", "plugin", "codex", name)
+    yield Root(homes["codex"] / "skills/.system", "bundled", "codex")
+
+
 def _skill_files(folder: Path) -> Iterator[Path]:
     try:
         inner = sorted(folder.iterdir())
@@ -128,6 +163,8 @@ def _read(path: Path, root: Root, refusal: str | None) -> Found:
         skill = parse_skill(path.read_bytes(), str(path))
     except (UserError, OSError) as error:
         return Found(path.parent.name, path, root, None, (str(error),), 0, "unreadable")
+    if root.plugin:
+        skill = replace(skill, name=f"{root.plugin}:{skill.name}")
     return Found(skill.name, path, root, skill, skill.problems, status.st_mtime, refusal)
 
 

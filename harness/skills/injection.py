@@ -8,6 +8,7 @@ from harness.agents.guidance import Guidance
 from harness.config.skills import PromptSettings
 from harness.probing.project import Project
 from harness.skills.belief import Belief
+from harness.skills.catalogue import Found
 from harness.skills.metrics import measure, overall, shown
 from harness.skills.records import Records
 from harness.skills.replies import Prediction
@@ -82,16 +83,18 @@ def history(belief: Belief) -> str:
     return f"{listed} (low confidence)" if listed else "not judged yet"
 
 
-def publish(project: Project, records: Records, beliefs: Sequence[Belief], *, fresh: bool) -> None:
+def publish(project: Project, records: Records, skills: Sequence[Found], *, fresh: bool) -> None:
     """Rewrite what sessions and the built-in agent are told."""
     settings = project.settings.skills
-    guidance, before = _guidance(beliefs, settings.prompt), Guidance.load(records.store)
+    guidance = _guidance(records.beliefs(skills), settings.prompt)
+    before = Guidance.load(records.store)
     # A new warning goes out at once. New figures wait, as every change is told to each session.
     is_recent = guidance.section_made - before.section_made < REFRESH_SECONDS
     if not fresh and is_recent and guidance.section_versions == before.section_versions:
         guidance = replace(guidance, section=before.section, section_made=before.section_made)
     guidance.save(records.store)
-    notes, wait = dict(guidance.notes), 0
+    notes, wait, names = dict(guidance.notes), 0, {each.name for each in skills}
+    notes |= {e.alias: notes[e.name] for e in skills if e.name in notes and e.alias not in names}
     if settings.prompt.annotate_skill_result:
         unknown = Belief(skill=ANY_SKILL, version="")
         notes[ANY_SKILL] = annotation(unknown, None, settings.prompt.annotation_max_chars)

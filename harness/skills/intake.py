@@ -65,7 +65,7 @@ async def take_in(project: Project, paths: Sequence[Path]) -> Intake:
         if project.settings.skills.enabled:
             await _assess(project, records, intake)
             with suppress(OSError):
-                publish(project, records, records.beliefs(recorder.skills), fresh=True)
+                publish(project, records, recorder.skills, fresh=True)
         records.prune()
         intake.unjudged = records.count("observed")
         intake.warnings += filter(None, [records.trouble])

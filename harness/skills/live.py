@@ -45,7 +45,7 @@ def refresh(project: Project) -> None:
     with open_records(project) as records, suppress(OSError):
         skills = find_skills(project)
         Recorder(project, records, skills).note_texts(skills)
-        publish(project, records, records.beliefs(skills), fresh=True)
+        publish(project, records, skills, fresh=True)
 
 
 async def skill_loaded(project: Project, load: Load) -> None:
@@ -129,7 +129,7 @@ async def _follow(project: Project, records: Records, logs: Sequence[Path]) -> N
             await Assessor(project, records, gateway).assess(list(due.values()))
         records.prune()
     with suppress(OSError):
-        publish(project, records, records.beliefs(recorder.skills), fresh=False)
+        publish(project, records, recorder.skills, fresh=False)
 
 
 def _left_unjudged(records: Records) -> list[Episode]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from harness.skills.belief import Belief
-from harness.skills.catalogue import Found
+from harness.skills.catalogue import Found, own_skills
 from harness.skills.episode import Episode, EpisodeState, SkillMeta, TaskContext
 from harness.skills.replies import Verdict
 from harness.store.database import Store
@@ -75,8 +75,8 @@ class Records:
         skill, record = episode.skill, episode.model_dump_json(exclude={"cost"})
         self._db.execute(
             "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
-            " place = excluded.place, started = excluded.started, state = excluded.state,"
-            " record = excluded.record",
+            " place = excluded.place, skill = excluded.skill, version = excluded.version,"
+            " started = excluded.started, state = excluded.state, record = excluded.record",
             (
                 *(episode.id, episode.place, skill.name, skill.version),
                 *(episode.started_at, episode.state, record),
@@ -99,7 +99,7 @@ class Records:
     def beliefs(self, skills: Sequence[Found]) -> list[Belief]:
         """Of today's texts, and of skills that were loaded from somewhere that is not searched."""
         texts = dict.fromkeys((each.name, each.version) for each in skills if each.skill)
-        names = {name for name, _ in texts}
+        names = {each.name for each in own_skills(skills)}
         rows = self._db.execute("SELECT skill FROM beliefs WHERE version = ''").fetchall()
         unlisted = [(row["skill"], "") for row in rows if row["skill"] not in names]
         return [self.belief(*text) for text in (*texts, *unlisted)]

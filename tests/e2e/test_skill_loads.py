@@ -1,11 +1,13 @@
 """On each real host: a wrong load is judged so, and later requests carry the warning."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.support import host_stories, live
 from tests.support.hosts import PACKAGES, is_offline, offline
+from tests.support.project import Project
 from tests.support.quiz import MODEL
 from tests.support.skill_story import BODY, SHEET, WARNING, calibrator, episodes, skill_file
 
@@ -24,6 +26,17 @@ def home(tmp_path, monkeypatch, model, project):
     live.leave(project)
 
 
+def loader(name):
+    def script(request):
+        if reply := calibrator(request):
+            return reply
+        if request.tool_results or not request.tools:
+            return "Done."
+        return host_stories.load_skill(request, name)
+
+    return script
+
+
 @pytest.mark.parametrize("host", PACKAGES)
 @offline
 def test_a_wrong_load_is_predicted_judged_and_warned_of(project, model, host):
@@ -33,14 +46,7 @@ def test_a_wrong_load_is_predicted_judged_and_warned_of(project, model, host):
     )
     assert project.run("connect", host).code == 0
 
-    def script(request):
-        if reply := calibrator(request):
-            return reply
-        if request.tool_results or not request.tools:
-            return "Done."
-        return host_stories.load_skill(request, "pdf-forms")
-
-    model.script = script
+    model.script = loader("pdf-forms")
     told = []
     for _ in range(3):
         model.requests.clear()
@@ -54,3 +60,29 @@ def test_a_wrong_load_is_predicted_judged_and_warned_of(project, model, host):
     found = [(e.judgement.verdict, e.task.user_goal, bool(e.call_id)) for e in episodes(project)]
     assert found == [("misapplied", SHEET, True)] * 3
     assert live.worker_log(project) == ""
+
+
+@offline
+def test_a_skill_of_a_claude_code_plugin_is_judged(project, model, tmp_path):
+    plugins = [{"name": "office", "source": "./office"}]
+    shop = Project(tmp_path / "shop").write(
+        {
+            ".claude-plugin/marketplace.json": {
+                "name": "shop",
+                "owner": {"name": "Me"},
+                "plugins": plugins,
+            },
+            "office/.claude-plugin/plugin.json": {"name": "office", "version": "1.0.0"},
+            "office/skills/pdf-forms/SKILL.md": skill_file(),
+        }
+    )
+    for words in (["marketplace", "add", shop.root], ["install", "office@shop"]):
+        subprocess.run(["claude", "plugin", *words], env=live.host_environment(), check=True)
+    project.commit({"probe.yaml": {"skills": {"enabled": True, "model": MODEL}}})
+    assert project.run("connect", "claude-code").code == 0
+    model.script = loader("office:pdf-forms")
+
+    live.sessions(project, "claude-code", SHEET)
+
+    (episode,) = episodes(project)
+    assert (episode.skill.source, episode.judgement.verdict) == ("plugin", "misapplied")

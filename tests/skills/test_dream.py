@@ -174,3 +174,31 @@ def test_a_damaged_backup_is_not_restored(project, path):
 
     assert "bad-backup" in project.run("skills", "revert", edit["id"]).stdout
     assert NARROWED.encode() in path.read_bytes()
+
+
+def test_a_broken_harness_file_fails_the_dream(project, path):
+    ran = project.write("harness.yaml", "agnet: {}").run("skills", "dream")
+    assert (ran.code, "agnet" in ran.stdout, "store" in ran.stdout) == (3, True, False)
+
+
+def test_a_skill_that_is_named_by_its_folder_is_repaired(project, model, home):
+    model.script = dreaming()
+    (path := home / ".claude/skills/pdf.forms/SKILL.md").parent.mkdir(parents=True)
+    path.write_text(skill_file().replace("name: pdf-forms\n", ""))
+    misuse(settle(project), skill="pdf.forms")
+
+    assert adopt(project, dream(project)["edits"][0]).code == 0
+    assert NARROWED in path.read_text()
+
+
+def test_an_endpoints_key_in_a_skill_is_not_sent(project, model, home, monkeypatch):
+    monkeypatch.setenv("MY_LLM", "plain-words-only")
+    model.script = dreaming()
+    give_user_the_skill(home).write_text(skill_file(body="Sign in with plain-words-only."))
+    endpoints = {"openai": {"base_url": f"{model.url}/v1", "key_env": "MY_LLM"}}
+    skills = {"enabled": True, "model": MODEL}
+    misuse(project.write("probe.yaml", {"skills": skills, "endpoints": endpoints}))
+
+    assert dream(project)["edits"] and project.run("skills", "triggers", "--generate").code == 0
+
+    assert not any("plain-words" in each.text for each in model.requests if not each.tools)

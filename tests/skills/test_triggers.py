@@ -116,3 +116,21 @@ def test_the_example_in_the_docs(project, model):
     (printed,) = follow("docs/skill-repair.md", project.commit(skill_files()))
     page = (ROOT / "docs/skill-repair.md").read_text()
     assert all(line in page for line in printed.splitlines() if not line.startswith("Note:"))
+
+
+def test_a_project_that_is_a_skill_keeps_its_measurement_out_of_the_snapshot(project, model):
+    model.script = dreaming()
+    project.write(
+        {
+            "SKILL.md": skill_file(),
+            "scripts/fill.py": "",
+            "probe.yaml": {"sandbox": "none", "skills": {"model": MODEL}},
+            "suites/work.yaml": {"tasks": [{"input": FORM}], "checks": [{"contains": "Done"}]},
+            "evals/triggers.json": {"skill": "pdf-forms", "cases": trigger_file(1, 1)},
+        }
+    )
+    triggers(project)
+
+    copy = project.root / ".harness/skill-repository/catalogue/pdf-forms"
+    assert sorted(path.name for path in copy.iterdir()) == ["SKILL.md", "evals", "scripts"]
+    assert triggers(project.write("reports/1/report.md", "New"))["paid_calls"] == 0

@@ -51,7 +51,7 @@ class Dreamer:
             )
 
     async def write_cases(self, found: Found) -> None:
-        with self._paying(generate.material(found), generate.MAX_TOKENS) as meter:
+        with self._paying(generate.material(self.gateway, found), generate.MAX_TOKENS) as meter:
             await generate.generate(self.gateway, self.model, meter, self.store, found)
 
     @contextmanager

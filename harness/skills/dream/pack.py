@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from harness.config.skills import SkillsSettings
-from harness.masking import LogMasker
+from harness.masking import Masker
 from harness.models.ask import fenced
 from harness.skills.belief import Belief
 from harness.skills.catalogue import Found
@@ -56,16 +56,15 @@ def shows_gap(episode: Episode) -> bool:
     return bool(found and (found.capability_gap.present or found.verdict == "misapplied"))
 
 
-def pack(patient: Patient, belief: Belief, file: str) -> str:
-    found, room = patient.found, CASES_CHARS // len(patient.cases) - 2
+def pack(patient: Patient, belief: Belief, file: str, masker: Masker) -> str:
+    found, masked, room = patient.found, masker.text, CASES_CHARS // len(patient.cases) - 2
     about = [
         f"name: {line(found.name, 100)}",
-        f"description: {line(found.description, 1024)}",
+        f"description: {line(masked(found.description), 1024)}",
         f"source: {found.root.source}",
         f"counts: {belief.counts.model_dump_json()}",
         *first_lines(belief.learned.lines(), LEARNED_CHARS),
     ]
-    masked = LogMasker().text
     cases = "\n\n".join(_case(episode, room) for episode in patient.cases)
     first, last = fenced("skill", masked("\n".join(about))), fenced("cases", cases)
     left = PACK_CHARS - len(first) - len(last) - FENCE_CHARS

@@ -6,7 +6,7 @@ from functools import partial
 
 from harness.changes.surfaces import INLINE_COMMAND
 from harness.errors import Outage, Stop, UserError
-from harness.masking import Masker
+from harness.masking import LogMasker, Masker
 from harness.models.ask import Unreadable
 from harness.probing.project import Project
 from harness.skills.dream import landing
@@ -54,7 +54,7 @@ class Repairer:
             repair.status, repair.reasons = "rejected", [str(refusal)]
             return
         has_edit = proposal.description_edit or proposal.body_addition
-        if found.root.source == "distilled" or not has_edit:
+        if found.root.source == "distilled" or found.root.is_hosts or not has_edit:
             repair.status, repair.reasons = "suggested", ["guidance-only: No file is edited."]
             return
         await self._edit_all(proposal, file)
@@ -62,9 +62,8 @@ class Repairer:
     async def _proposal(self, file: bytes) -> Proposal:
         belief = self.records.belief(self.found.name, self.found.version)
         try:
-            said = await self.dreamer.propose(
-                pack(self.patient, belief, file.decode(errors="replace"))
-            )
+            text, masker = file.decode(errors="replace"), LogMasker(self.dreamer.gateway.secrets)
+            said = await self.dreamer.propose(pack(self.patient, belief, text, masker))
         except Unreadable:
             raise Refusal("invalid-json", "Twice, the reply was not the JSON asked for.") from None
         masked = Masker(self.dreamer.gateway.secrets).data(said.model_dump())

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import sqlite3
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from harness.errors import Outage, Stop, UserError
@@ -40,9 +41,11 @@ async def dream(project: Project, trigger: Trigger = "manual") -> Dream:
             if not held:
                 return _end(run, "skipped", "Another dream is running.")
             await _recorded(project, store, run)
-        refresh(project)
     except (UserError, OSError, sqlite3.Error) as error:
         _end(run, "failed" if run.skills else "skipped", f"The store cannot be used: {error}")
+    else:
+        with suppress(UserError):  # A broken harness.yaml is already in the record.
+            refresh(project)
     return run
 
 

@@ -14,7 +14,7 @@ from harness.digest import digest
 from harness.errors import UserError
 from harness.probing.held_out import plain
 from harness.probing.project import Project
-from harness.skills.catalogue import Found
+from harness.skills.catalogue import Found, own_skills
 from harness.skills.records import Records
 from harness.skills.triggers.stage import Stage
 from harness.store.database import Store
@@ -70,6 +70,7 @@ def find_cases(
                 '[{"prompt": "…", "expected_skill": "NAME"}], with null for no skill.'
             )
         return cases
+    skills = own_skills(skills)
     tasks = [
         *(project.measurement().tasks if project.has_suites else ()),
         *_beside(project, skills),

@@ -36,17 +36,18 @@ def has_too_few(cases: Sequence[Case], skill: str) -> bool:
     return min(labels.count(True), labels.count(False)) < EACH_KIND / 2
 
 
-def material(found: Found) -> str:
+def material(gateway: Gateway, found: Found) -> str:
     assert found.skill
-    about = f"name: {line(found.name, 100)}\ndescription: {line(found.description, 1024)}"
-    return fenced("skill", LogMasker().text(f"{about}\n\n{head_and_tail(found.skill.body, 6000)}"))
+    texts = [found.name, found.description, found.skill.body]
+    name, description, body = LogMasker(gateway.secrets).each(texts)
+    about = f"name: {line(name, 100)}\ndescription: {line(description, 1024)}"
+    return fenced("skill", f"{about}\n\n{head_and_tail(body, 6000)}")
 
 
 async def generate(gateway: Gateway, model: str, meter: Meter, store: Store, found: Found) -> None:
     """The model sees the skill as it is, and no rewrite. Raises as `ask` does."""
-    written = await ask(
-        gateway, model, INSTRUCTIONS, material(found), Prompts, meter, max_tokens=MAX_TOKENS
-    )
+    prompt = material(gateway, found)
+    written = await ask(gateway, model, INSTRUCTIONS, prompt, Prompts, meter, max_tokens=MAX_TOKENS)
     rows = [
         (found.name, body_of(found), prompt, prompt in written.should_load)
         for prompt in (*written.should_load, *written.should_not_load)

@@ -1,12 +1,12 @@
 """`skills triggers`: run each case once against the whole catalogue, up to the choice of skill."""
 
 import asyncio
-import difflib
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from harness.config.files import suggest
 from harness.errors import Outage, Stop, UserError
 from harness.masking import Masker
 from harness.models.ask import Unreadable
@@ -18,7 +18,7 @@ from harness.probing.options import Options
 from harness.probing.probe import Probe
 from harness.probing.project import Project
 from harness.reports.figures import count
-from harness.skills.catalogue import Found, find_skills, named
+from harness.skills.catalogue import Found, find_skills, named, own_skills
 from harness.skills.consult import model_of
 from harness.skills.triggers import generate as writing
 from harness.skills.triggers.cases import Case, about, as_measurement, find_cases
@@ -30,6 +30,7 @@ from harness.suites.task import Task
 from harness.trials.bench import open_bench
 from harness.trials.rounds import Rounds
 
+NO_SKILLS = "No skill of your own was found. Name a folder under `skills` in harness.yaml."
 NO_CASES = (
     "There is no trigger case for these skills. Put some in a skill's evals/trigger-evals.json, "
     "name a file with --cases, or let a model write some with --generate."
@@ -46,10 +47,9 @@ async def measure_triggers(
 ) -> Triggers:
     """Of the skills in `names`, or of all. `generate` has a model write cases where few exist."""
     found = find_skills(project)
-    chosen = [_named(found, name) for name in names]
-    catalogue = [each for each in found if each.skill]
+    chosen, catalogue = [_named(found, name) for name in names], own_skills(found)
     if not catalogue:
-        raise UserError("No skill was found. Name a folder under `skills` in harness.yaml.")
+        raise UserError(NO_SKILLS)
     chosen = chosen or catalogue
     if generate:
         await generate_missing(project, catalogue, chosen)
@@ -84,12 +84,17 @@ async def generate_missing(
 
 
 def _named(catalogue: Sequence[Found], name: str) -> Found:
-    if found := named(catalogue, name):
+    own = own_skills(catalogue)
+    if found := named(own, name):
         return found
+    if named(catalogue, name):
+        raise UserError(
+            f"`{name}` belongs to a host or a plugin, so it is not probed. "
+            "Copy it to a folder of your own to measure it."
+        )
     if broken := next((each for each in catalogue if each.name == name), None):
         raise UserError(f"The skill `{name}` cannot load. {broken.problems[0]}")
-    nearest = difflib.get_close_matches(name, [each.name for each in catalogue], n=1)
-    fix = f"Did you mean `{nearest[0]}`?" if nearest else "See `harness skills status`."
+    fix = suggest(name, (each.name for each in own)) if own else NO_SKILLS
     raise UserError(f"There is no skill `{name}`. {fix}")
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -21,7 +21,7 @@ from harness.config.skill import SKILL_FILE
 from harness.errors import UserError
 from harness.probing.probe import pinned
 from harness.probing.project import Project
-from harness.skills.catalogue import Found, harness_settings, named
+from harness.skills.catalogue import Found, harness_settings, named, own_skills
 from harness.skills.consult import model_of
 from harness.store.database import STORE_FOLDER
 from harness.store.locks import in_turn
@@ -112,6 +112,7 @@ def private_stage(
     """The project's harness around the whole catalogue. `needed` displaces a skill of its name."""
     folder = project.root / PRIVATE
     settings = own.arm.settings if own else _plain_harness(project)
+    catalogue = own_skills(catalogue)
     visible = (named(catalogue, each.name, settings.agent.kind) for each in catalogue)
     skills = {each.name: each for each in (*visible, needed) if each}
     with in_turn(folder.parent, "skill-repository"):
@@ -122,19 +123,26 @@ def private_stage(
             project.repo.export(files, folder)
         written = settings.model_dump(exclude_defaults=True) | {"skills": [CATALOGUE]}
         (folder / HARNESS_FILE).write_text(yaml.safe_dump(written))
+        hidden = _staged(project, repo).resolver().measurement
+        measurement = {project.root / path for path in hidden}
         for name, found in skills.items():
-            _copy(found, folder / CATALOGUE / (re.sub(r"[^\w-]", "-", name)[:100]))
+            # A skill with no `name` takes its folder's, which must therefore stay as it is.
+            kept = name if name == found.path.parent.name else re.sub(r"[^\w-]", "-", name)[:100]
+            _copy(found, folder / CATALOGUE / kept, measurement)
         commit = _commit(repo)
     return _stage(project, repo, commit, runs_suites=bool(own and own.runs_suites))
 
 
 def _stage(project: Project, repo: Repository, commit: str, *, runs_suites: bool) -> Stage:
+    staged = _staged(project, repo)
+    return Stage(staged, commit, staged.resolver().resolve(BASELINE, commit), runs_suites)
+
+
+def _staged(project: Project, repo: Repository) -> Staged:
     # With calibration on, the agent is warned of skills, and a description would not stand alone.
     quiet = project.settings.skills.model_copy(update={"enabled": False})
     settings = project.settings.model_copy(update={"skills": quiet})
-    staged = Staged(project.root, settings, project.measured_from, project, repo)
-    arm = staged.resolver().resolve(BASELINE, commit)
-    return Stage(staged, commit, arm, runs_suites)
+    return Staged(project.root, settings, project.measured_from, project, repo)
 
 
 def _plain_harness(project: Project) -> HarnessSettings:
@@ -160,21 +168,23 @@ def _emptied(folder: Path) -> Repository:
     return Repository(folder)
 
 
-def _copy(found: Found, target: Path) -> None:
-    source = found.path.parent
-    for path in dict.fromkeys([found.path, *islice(_plain_files(source), MOST_FILES)]):
+def _copy(found: Found, target: Path, left_out: Set[Path]) -> None:
+    """A project may itself be a skill, and then its folder holds the measurement."""
+    source = found.path.parent.resolve()
+    files = islice(_plain_files(source, left_out), MOST_FILES)
+    for path in dict.fromkeys([source / SKILL_FILE, *files]):
         (copy := target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(path.read_bytes())
-        if path != found.path and os.access(path, os.X_OK):
+        if path != source / SKILL_FILE and os.access(path, os.X_OK):
             copy.chmod(0o755)
 
 
-def _plain_files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.glob("[!.]*")):
+def _plain_files(folder: Path, left_out: Set[Path]) -> Iterator[Path]:
+    for path in sorted(set(folder.glob("[!.]*")) - left_out):
         if path.is_symlink() or path.name == "node_modules" or not os.access(path, os.R_OK):
             continue
         if path.is_dir():
-            yield from _plain_files(path)
+            yield from _plain_files(path, left_out)
         elif path.is_file() and path.stat().st_size <= LARGEST_FILE:
             yield path
 
