@@ -68,7 +68,7 @@ def test_cases_from_episodes_and_from_a_model_are_marked(tmp_path, project, mode
     shutil.rmtree(project.root / ".git")
     project.write("probe.yaml", {"skills": {"enabled": True, "model": MODEL}})
     assert "--generate" in project.run("skills", "triggers").stderr
-    misuse(project, [FORM, SHEET])
+    misuse(project, [FORM, SHEET, f"/pdf-forms {SHEET}", f"Use $pdf-forms. {FORM}"])
 
     found = triggers(project, "--generate")
 

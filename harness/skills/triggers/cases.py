@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -138,9 +139,12 @@ def _from_tasks(tasks: Iterable[Task]) -> Iterator[Case]:
 
 def _from_episodes(records: Records, skills: Iterable[str]) -> Iterator[Case]:
     for skill in skills:
+        # When the user calls a skill by name, its description has no part in the choice.
+        called = re.compile(rf"(?<!\S)[/$]{re.escape(skill)}(?![\w/-])")
         for task, verdict in records.verdicts(skill, EPISODES_PER_SKILL):
             shortest = SHORTEST_FOLLOW_UP if task.user_messages[:-1] else 1
-            if verdict in ("matched", "misapplied") and len(task.user_goal) >= shortest:
+            is_choice = len(task.user_goal) >= shortest and not called.search(task.user_goal)
+            if is_choice and verdict in ("matched", "misapplied"):
                 yield Case.of(task.user_goal, skill, verdict == "matched", "episode")
 
 
