@@ -4,7 +4,12 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 MASK = "[masked]"
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
@@ -77,6 +82,10 @@ class Masker:
         if isinstance(value, list):
             return [self.data(item) for item in value]
         return value
+
+    def model(self, model: Model) -> Model:
+        """The same, of a pydantic model."""
+        return model.model_validate(self.data(model.model_dump()))
 
 
 class LogMasker(Masker):

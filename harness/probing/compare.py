@@ -47,9 +47,8 @@ def compare(files: Sequence[Path], gate: GateSettings, root: Path, scorer: str =
     lost = sum(trial.score is None for trial in trials)
     result.trials = TrialCounts(planned=len(trials), reused=len(trials) - lost, lost=lost)
     masker = Masker()
-    result = ProbeResult.model_validate(masker.data(result.model_dump()))
-    masked = (Trial.model_validate(masker.data(trial.model_dump())) for trial in trials)
-    write_run(make_folder(root, result), result, masked)
+    result = masker.model(result)
+    write_run(make_folder(root, result), result, map(masker.model, trials))
     return result
 
 

@@ -84,7 +84,7 @@ def _nothing_to_measure(project: Project, lineup: Lineup, command: str) -> Probe
     result.candidates = [unchanged(entrant, passed=True)]
     outline_run(result, lineup, project.settings)
     outline_change(result.candidates[0], entrant)
-    result = ProbeResult.model_validate(Masker().data(result.model_dump()))
+    result = Masker().model(result)
     write_run(make_folder(project.root, result), result, [])
     return result
 

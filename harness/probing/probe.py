@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
@@ -12,26 +12,23 @@ from harness.digest import digest
 from harness.errors import UserError
 from harness.masking import Masker
 from harness.probing.arm_folders import in_folders
+from harness.probing.conclusion import conclude, publish
 from harness.probing.contest import Contest
-from harness.probing.held_out import ATTEMPTS, HeldOut, explain, gate_for_proposals
-from harness.probing.identity import measurement_digest, order_of
-from harness.probing.lineup import Entrant, Lineup, line_up, require_loadable
+from harness.probing.held_out import ATTEMPTS, HeldOut, gate_for_proposals
+from harness.probing.identity import order_of
+from harness.probing.lineup import Lineup, line_up, require_loadable
 from harness.probing.options import Options, Progress
-from harness.probing.outline import outline_change, outline_run, unchanged
 from harness.probing.project import REPORTS, Project
-from harness.probing.reach import touched_trials
-from harness.probing.run_folder import make_folder, new_result
+from harness.probing.run_folder import new_result
 from harness.probing.schedule import Schedule
 from harness.probing.snapshot import with_distilled
-from harness.probing.summary import summarise
 from harness.reports.charts import warm_up
-from harness.reports.folder import write_run
-from harness.reports.result import CallCounts, CandidateResult, ProbeResult, Spent, TrialCounts
+from harness.reports.result import ProbeResult
 from harness.stats.plan import Plan
 from harness.stats.referee import Referee
 from harness.store.database import Store
-from harness.store.runs import OTHER_TASKS, RunStore, StoredVerdict
-from harness.store.trial import BASELINE, Trial
+from harness.store.runs import RunStore
+from harness.store.trial import BASELINE
 from harness.store.trials import TrialStore
 from harness.suites.task import Measurement, Task
 from harness.trials.bench import Site
@@ -49,9 +46,8 @@ async def run_probe(
     """Probe candidates that were built on `commit`, by the project's suites or by `measurement`."""
     async with open_probe(project, commit, candidates, options, measurement) as probe:
         await probe.run()
-        result = probe.conclude()
-        write_run(make_folder(project.root, result), result, probe.trials())
-        probe.remember(result)
+        result = conclude(probe)
+        publish(probe, result)
     return result
 
 
@@ -174,99 +170,9 @@ class Probe:
         self.stopped = schedule.stopped
         report_progress()
 
-    def conclude(self) -> ProbeResult:
-        result = self.result
-        outline_run(result, self.lineup, self.project.settings)
-        result.command = self.options.command
-        result.suites = list(dict.fromkeys(task.suite.name for task in self.measurement.tasks))
-        result.tasks = len(self.tasks)
-        result.pairwise = any(task.suite.pairwise for task in self.tasks)
-        result.candidates = [self._conclude(entrant) for entrant in self.lineup.entrants]
-        result.trials = TrialCounts(planned=self.planned)
-        if self.proposals:
-            result.warnings.append(explain(self.proposals, self.tasks, self.measurement.tasks))
-            if len(self.proposals) == len(self.lineup.entrants):
-                result.gate = gate_for_proposals(result.gate)
-        result.spent = Spent(usd=0, seconds=time.time() - result.started.timestamp())
-        if self.rounds:
-            self._count(self.rounds)
-        masker = Masker(self.rounds.bench.gateway.secrets if self.rounds else ())
-        return ProbeResult.model_validate(masker.data(result.model_dump()))
-
-    def _count(self, rounds: Rounds) -> None:
-        result, spent = self.result, rounds.bench.gateway.spent
-        result.trials.reused = sum(each.reused for each in rounds.played)
-        result.trials.run = len(rounds.played) - result.trials.reused
-        result.trials.lost = sum(each.outcome.score is None for each in rounds.played)
-        result.model_calls = CallCounts(paid=spent.paid_calls, replayed=spent.replayed_calls)
-        result.spent.usd, result.spent.tokens = spent.usd, spent.tokens
-        result.warnings += rounds.bench.executor.warnings
-
-    def _conclude(self, entrant: Entrant) -> CandidateResult:
-        contest = self.contests.get(entrant.arm.name)
-        if contest:
-            result = summarise(contest)
-        else:
-            result = unchanged(entrant, passed=self.options.unchanged_passes)
-        outline_change(result, entrant)
-        if contest and contest.pairs and self.rounds:
-            bench = self.rounds.bench
-            players = bench.players[BASELINE], bench.players[contest.name]
-            if entrant.changes:
-                result.touched = touched_trials(entrant, *players, contest.pairs)
-            if result.touched == 0:
-                result.reason += " No request to the model held the changed part."
-            if result.verdict == "improved":
-                result.warnings += bench.runner.scorer.warnings(_lengths(contest))
-            earlier = self.runs.verdicts(result.digest, self.lineup.baseline.digest)
-            result.earlier_attempts = len({v.draw for v in earlier} - {None, _draw(contest)})
-        return result
-
-    def trials(self) -> Iterator[Trial]:
-        """In the planned order, read back one at a time."""
-        if not self.rounds:
-            return
-        order = {arm.name: number for number, arm in enumerate(self.lineup.arms)}
-        for played in sorted(self.rounds.played, key=lambda p: (p.position, order[p.arm])):
-            trial = self.rounds.store.get(played.outcome.id)
-            trial.arm, trial.reused = played.arm, played.reused
-            yield trial
-
-    def remember(self, result: ProbeResult) -> None:
-        measurement = OTHER_TASKS
-        if self.own_suites:
-            measurement = measurement_digest(self.tasks, self.project.settings)
-        verdicts = [
-            StoredVerdict(
-                run=result.run,
-                name=each.name,
-                candidate=each.digest,
-                baseline=result.baseline_digest,
-                measurement=measurement,
-                draw=_draw(self.contests[each.name]),
-                result=each.model_dump_json(),
-            )
-            for each in result.candidates
-            if each.name in self.contests
-        ]
-        used = [each.outcome.id for each in self.rounds.played] if self.rounds else []
-        self.runs.end(result.run, verdicts, used, complete=self.stopped is None)
-
 
 def pinned(task: Task, commit: str) -> Task:
     """A workspace at HEAD is the baseline's, so that a pull request cannot edit its own."""
     if task.workspace and task.workspace.ref == "HEAD":
         return replace(task, workspace=replace(task.workspace, ref=commit))
     return task
-
-
-def _draw(contest: Contest) -> float | None:
-    return next((pair.candidate.ran for pair in contest.pairs if not pair.lost), None)
-
-
-def _lengths(contest: Contest) -> list[tuple[float, int, int]]:
-    return [
-        (new.score - old.score, old.output_length, new.output_length)
-        for old, new in ((pair.baseline, pair.candidate) for pair in contest.pairs)
-        if old.score is not None and new.score is not None
-    ]

@@ -9,11 +9,10 @@ from harness.changes.arm import Arm
 from harness.changes.candidate import Candidate
 from harness.config.probe import GateSettings
 from harness.errors import UserError
+from harness.probing.conclusion import conclude, played_trials, publish
 from harness.probing.held_out import ATTEMPTS
 from harness.probing.options import Options
 from harness.probing.probe import open_probe
-from harness.probing.run_folder import make_folder
-from harness.reports.folder import write_run
 from harness.reports.result import CandidateResult, ProbeResult
 from harness.scoring.judge.calibration import Estimate, Z
 from harness.skills.text import estimate_tokens
@@ -65,10 +64,10 @@ async def confirm(
                 before.digest, probe.tasks, [after.digest], probe.reuse_since
             )
         await probe.run()
-        result = probe.conclude()
+        result = conclude(probe)
         loads = {
             (trial.task, trial.repeat, trial.arm): loaded_in(trial, before)
-            for trial in probe.trials()
+            for trial in played_trials(probe)
             if trial.score is not None
         }
         by_id, arms = {case.id: case for case in cases}, (BASELINE, candidate.name)
@@ -78,8 +77,7 @@ async def confirm(
             _hold_to_recall(result.candidates[0], name, old, new)
         if labelled := sum(case.origin != "file" for case in cases):
             result.warnings.append(f"{labelled} of the {len(cases)} cases are model-labelled.")
-        write_run(make_folder(project.root, result), result, probe.trials())
-        probe.remember(result)
+        publish(probe, result)
     saved = [_waste(a, before) - _waste(b, before) for a, b in zip(old, new, strict=True)]
     return Confirmation(result, _mean(saved))
 

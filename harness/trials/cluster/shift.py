@@ -139,8 +139,8 @@ class Shift:
 
         def keep(arm: str, trial: Trial, replies: bytes) -> None:
             # Only this machine knows its keys, so they are masked before anything leaves it.
-            masked = Trial.model_validate(self._masker.data(trial.model_dump()))
-            kept.append((arm, masked, self._masker.text(replies.decode()).encode()))
+            masker = self._masker
+            kept.append((arm, masker.model(trial), masker.text(replies.decode()).encode()))
 
         async with asyncio.TaskGroup() as group:
             job = Job(self._tasks[task], repeat, stored)
