@@ -9,7 +9,7 @@ import typer
 from harness.cli.output import emit
 from harness.reports.inert import one_line
 from harness.reports.result import ProbeResult
-from harness.reports.wording import headline
+from harness.reports.wording import cautions, headline
 
 
 def describe(result: ProbeResult, root: Path) -> str:
@@ -17,7 +17,7 @@ def describe(result: ProbeResult, root: Path) -> str:
     for candidate in result.candidates:
         lines.append(f"{one_line(candidate.name)}: {candidate.verdict}")
         lines += [f"  {headline(candidate, result)}", f"  {one_line(candidate.reason)}"]
-        lines += [f"  Note: {one_line(warning)}" for warning in candidate.warnings]
+        lines += [f"  Note: {one_line(warning)}" for warning in cautions(candidate)]
         lines.append("")
     lines += [f"Note: {one_line(warning)}" for warning in result.warnings]
     passed = [one_line(each.name) for each in result.candidates if each.passed]

@@ -45,7 +45,9 @@ def test_a_changed_check_rescores_with_no_new_trial(probed, model):
 def test_fresh_runs_again_and_counts_the_earlier_attempts(probed):
     ran = probed.probe("better", "--full", "--fresh")
     assert (ran.json["trials"]["run"], ran.candidate["earlier_attempts"]) == (80, 1)
-    assert probed.probe("better", "--fresh").candidate["earlier_attempts"] == 2
+    again = probed.probe("better", "--fresh")
+    assert again.candidate["earlier_attempts"] == 2
+    assert "This change had 2 earlier attempts" in again.stderr
 
 
 def test_a_stored_trial_ages(probed):
