@@ -6,8 +6,10 @@ an automatic layout draws everything twice.
 
 # ruff: noqa: E402
 import gc
+import os
 
 gc.disable()  # Collecting during the imports only makes them slower.
+os.nice(5)  # The trials come first.
 
 import io
 import json
