@@ -42,7 +42,7 @@ def _row(case: str, expense: Expense) -> tuple[str, ...]:
         case,
         f"{expense.trials:,}",
         "unknown" if expense.tokens is None else f"{expense.tokens:,}",
-        "unknown" if expense.usd is None else f"${expense.usd:,.{2 if expense.usd >= 0.1 else 4}f}",
+        "unknown" if expense.usd is None else figures.dollars(expense.usd),
         "unknown" if expense.minutes is None else figures.duration(expense.minutes * 60),
     )
 

@@ -5,6 +5,7 @@ It needs no statistics and no runner, so a gate on unrelated files never imports
 
 from harness.config.probe import ProbeSettings
 from harness.probing.lineup import Entrant, Lineup
+from harness.reports import figures
 from harness.reports.result import CandidateResult, ProbeResult
 
 
@@ -28,6 +29,5 @@ def unchanged(entrant: Entrant, *, passed: bool) -> CandidateResult:
     if not entrant.paths and not passed:
         reason += " To probe a change that is committed here, name an earlier commit as --baseline."
     if entrant.paths:
-        more = f" and {len(entrant.paths) - 3} more" if len(entrant.paths) > 3 else ""
-        reason += f" The edits to {', '.join(entrant.paths[:3])}{more} do not reach the agent."
+        reason += f" The edits to {figures.some(entrant.paths)} do not reach the agent."
     return CandidateResult(name=entrant.arm.name, verdict="unchanged", passed=passed, reason=reason)

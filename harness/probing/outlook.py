@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from harness.changes.candidate import Candidate
+from harness.models.usage import CHARACTERS_PER_TOKEN
 from harness.probing.held_out import ATTEMPTS
 from harness.probing.options import Options
 from harness.probing.probe import Probe, open_probe, run_probe
@@ -18,7 +19,6 @@ from harness.transcripts.transcript import Tokens
 from harness.trials.rounds import Outcome, Rounds
 
 AGAIN = "baseline again"
-CHARACTERS_PER_TOKEN = 4
 ASSUMED_REPLY_TOKENS = 300
 
 

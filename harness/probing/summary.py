@@ -6,10 +6,9 @@ from statistics import fmean
 from typing import Any
 
 from harness.probing.contest import Contest
+from harness.reports import figures
 from harness.reports.result import ArmSummary, CandidateResult, Look, TagSummary, TaskChange
 from harness.trials.rounds import Outcome, Pair
-
-NAMED_TASKS = 3
 
 
 def summarise(contest: Contest) -> CandidateResult:
@@ -110,9 +109,8 @@ def _hold_to_guarded_tasks(result: CandidateResult, contest: Contest) -> None:
         if min(p.candidate.score or 0 for p in pairs) < min(p.baseline.score or 0 for p in pairs)
     ]
     if broken:
-        more = f" and {len(broken) - NAMED_TASKS} more" if len(broken) > NAMED_TASKS else ""
         result.verdict, result.passed, result.broke_guarded = "no-improvement", False, broken
-        result.reason = f"It broke {', '.join(broken[:NAMED_TASKS])}{more}, which must not break."
+        result.reason = f"It broke {figures.some(broken)}, which must not break."
         result.broken.sort(key=lambda change: change.task not in broken)
     elif len(scored) < contest.guards_planned:
         result.verdict, result.passed = "inconclusive", False

@@ -29,9 +29,7 @@ def change_section(result: ProbeResult, markup: Markup, diffs: bool = True) -> I
 
 
 def names(items: Sequence[str], markup: Markup) -> str:
-    listed = ", ".join(name(item, markup) for item in items[:MOST_NAMES])
-    rest = len(items) - MOST_NAMES
-    return f"{listed} and {rest:,} more" if rest > 0 else listed
+    return figures.some(items, MOST_NAMES, lambda item: name(item, markup))
 
 
 def _change(candidate: CandidateResult, markup: Markup, diffs: bool) -> Iterator[str]:

@@ -1,10 +1,16 @@
 """Numbers as people read them."""
 
 import math
+from collections.abc import Callable, Sequence
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 3, show: Callable[[str], str] = str) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(show, names[:most])) + rest
 
 
 def percent(share: float) -> str:
