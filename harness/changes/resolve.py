@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.changes.arm import NOWHERE, Arm
-from harness.changes.repository import Entry, Repository
+from harness.changes.repository import LINK, Entry, Repository
 from harness.changes.tree import Tree, is_within
 from harness.config.files import decode, parse_settings
 from harness.config.harness import HARNESS_FILE, HOSTS, HarnessSettings
@@ -84,10 +84,18 @@ class Resolver:
         if settings.agent.kind in READS_ONLY_NAMED_FILES:
             return {}
         files = {p: e for p, e in tree.entries.items() if not is_within(p, self.measurement)}
-        if self.sources is None:
-            return files
-        wanted = re.compile("|".join(map(_glob_pattern, self.sources)))
-        return {path: entry for path, entry in files.items() if wanted.fullmatch(path)}
+        if self.sources is not None:
+            wanted = re.compile("|".join(map(_glob_pattern, self.sources)))
+            files = {path: entry for path, entry in files.items() if wanted.fullmatch(path)}
+        # Named files are real ones, so a link on the way to them gives way to what it leads to.
+        named = settings.named_paths
+        links = [path for path in tree.followed & files.keys() if files[path].mode == LINK]
+        for link in sorted(links):
+            if is_within(link, named) or any(is_within(path, [link]) for path in named):
+                del files[link]
+                found = tree.under(link).items()
+                files |= {shown: files[stored] for shown, stored in found if stored in files}
+        return files
 
     def _rows(self, settings: HarnessSettings, files: Mapping[str, Entry]) -> dict[str, str]:
         rows = {}
@@ -126,5 +134,6 @@ class Resolver:
 def _glob_pattern(glob: str) -> str:
     """`**` crosses folders and `*` does not. A folder stands for all that is in it."""
     meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", posixpath.normpath(glob))
+    path = posixpath.normpath(glob)
+    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", "**" if path == "." else path)
     return "".join(meanings.get(piece) or re.escape(piece) for piece in pieces) + "(?:/.*)?"

@@ -88,3 +88,12 @@ def test_a_candidate_cannot_open_a_private_folder_by_naming_it(project, tmp_path
 def test_the_report_says_when_trials_were_not_confined(project):
     ran = shell_project(project, "echo ok").probe(".", env={"HARNESS_SANDBOX": "none"})
     assert "process isolation alone" in project.report(ran)
+
+
+def test_links_to_folders_among_the_named_files_are_followed(project):
+    project.write({"real/a.md": "a", "real/b.md": "b", "conf/own": "c"})
+    for link, target in {"alias": "real", "conf/more": "../real", "conf/broken": "gone"}.items():
+        (project.root / link).symlink_to(target)
+    script = 'cat alias/a.md "$HARNESS_DIR/alias/b.md" conf/own conf/more/a.md'
+    shell_project(project, script, harness={"files": ["alias/a.md", "conf"]})
+    assert outputs(project) == {"abca"}

@@ -154,6 +154,7 @@ def test_sources_narrow_a_programs_files(quiz):
     assert len(rows(quiz, ".")) == 4
     quiz.write("probe.yaml", {"sources": ["src/**/*.py", "lib"]})
     assert set(rows(quiz, ".")) == {"file src/a/b.py", "file lib/c.sh"}
+    assert len(rows(quiz.write("probe.yaml", {"sources": ["."]}), ".")) == 4
 
 
 def test_a_skill_that_the_candidate_broke_does_not_run_as_the_baseline(quiz, model):
