@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.changes.repository import Entry, Repository
+from harness.changes.repository import SUBMODULE, Entry, Repository
 from harness.errors import UserError
 
 UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -100,7 +100,9 @@ class Committer:
         """A file that someone edited in the meantime is left as it is."""
         repo = self._repo
         old, new, on_disk = repo.entries(parent), repo.entries(commit), self._on_disk()
-        behind = [path for path in paths if on_disk.get(path) == old.get(path)]
+        # Like git, this leaves the files of a submodule to `git submodule update`.
+        submodules = {path for path, entry in old.items() if entry.mode == SUBMODULE}
+        behind = [p for p in paths if on_disk.get(p) == old.get(p) and p not in submodules]
         with TemporaryDirectory(dir=self._root, prefix=".harness-") as staging:
             (Path(staging) / ".gitignore").write_text("*\n")
             ready = Path(staging) / "files"

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.sandbox.support import shell_project
+from tests.support.project import Project
 from tests.support.quiz import quiz_files
 
 BETTER = {"prompt.md": "Skill 100."}
@@ -121,3 +122,14 @@ def test_a_programs_untracked_files_are_committed_only_once_they_are_added(proje
     assert project.probe(".", "--keep").code == 0
     committed = project.git("show", "--name-only", "--format=").split()
     assert committed == ["agent.sh", "docs/new.md", "new.sh", "prompt.md"]
+
+
+def test_a_change_that_moves_a_submodule_is_adopted_whole(project):
+    inner = Project.create(project.root / "vendor").commit({"code": "old"})
+    shell_project(project, "echo ok").git("restore", ".")
+    inner.commit({"code": "new"})
+    project.branch("bump", {"prompt.md": "New prompt"})
+    inner.git("reset", "-q", "--hard", "HEAD^")
+    assert project.run("adopt", "bump", "--force").code == 0
+    assert project.git("status", "--porcelain") == " M vendor\n"
+    assert (project.read("prompt.md"), inner.read("code")) == ("New prompt", "old")
