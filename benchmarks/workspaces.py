@@ -31,21 +31,21 @@ async def small_trials(sandbox: Sandbox, trials: int, at_once: int) -> str:
 
 
 async def large_workspace(sandbox: Sandbox, fixture: Path, files: int) -> str:
-    """Ready means that a program has read a file there and written another."""
+    """Ready means that a program has moved a file there, which the next must find in place."""
     templates = Templates(sandbox, sandbox.root, sandbox.root / "cache", [])
     template = await templates.build(fixture, None, None)
-    ready, whole = [], []
-    for _ in range(CLONES):
+    ready = []
+    for _ in range(1 + CLONES):
         started = time.perf_counter()
         async with sandbox.box(template) as box:
-            done = await box.run(["cp", "node_modules/0/0.js", "node_modules/0/1.js"])
+            done = await box.run(["mv", "node_modules/0/0.js", "node_modules/0/1.js"])
             ready.append(time.perf_counter() - started)
             assert done.code == 0, done.stderr
             how = "overlay" if box.enter else "copy"
-        whole.append(time.perf_counter() - started)
+    first, *later = ready
     return (
-        f"{files} files by {how}: ready in {statistics.median(ready):.3f} s "
-        f"(slowest of {CLONES}: {max(ready):.3f} s), gone after {statistics.median(whole):.3f} s"
+        f"{files} files by {how}: the first is ready in {first:.3f} s, and later ones in "
+        f"{statistics.median(later):.3f} s (slowest of {CLONES}: {max(later):.3f} s)"
     )
 
 

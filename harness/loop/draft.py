@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from harness.changes.arm import Arm
 from harness.changes.guard import path_fault
-from harness.changes.repository import REGULAR, Entry
+from harness.changes.repository import EXECUTABLE, REGULAR, Entry
 from harness.changes.resolve import Resolver
 from harness.changes.tree import Tree, is_within
 from harness.config.files import decode, parse_settings
@@ -18,7 +18,6 @@ from harness.config.skill import SKILL_FILE
 from harness.errors import UserError
 from harness.probing.live_rows import LEARNED
 
-EXECUTABLE = "100755"
 DSH_PATCH = re.compile(r"\.patch\.ya?ml$")
 
 

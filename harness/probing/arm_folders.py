@@ -61,37 +61,31 @@ def _needed(arm: Arm) -> Mapping[str, Entry]:
 class _Export:
     def __init__(self, project: Project, arm: Arm, files: Mapping[str, Entry], folder: Path):
         self.files, self.exposed = files, _exposed(arm)
-        name = "arms-whole" if self.exposed else "arms-named"
-        is_large = len(files) >= FEWEST_KEPT_FILES
-        self._shelf = project.root / STORE_FOLDER / WORKSPACES / name if is_large else None
-        self._repo = project.repo
-        self._folders = _folders_of(files)
+        self._repo, self._folders = project.repo, _folders_of(files)
+        self._is_kept = len(files) >= FEWEST_KEPT_FILES
+        shelf = project.root / STORE_FOLDER / WORKSPACES / "arms" if self._is_kept else None
         folder.mkdir()
-        self.spare = Spare(folder, self._shelf)
+        self.spare = Spare(folder, "whole" if self.exposed else "named", shelf)
 
     def fill(self) -> None:
         repo, spare, files = self._repo, self.spare, self.files
-        rules = repo.checkout_rules(files) if self._shelf else ""
+        rules = repo.checkout_rules(files) if self._is_kept else ""
         wanted = dict.fromkeys(self._folders, FOLDER)
         wanted |= {path: f"{mode} {blob} {rules}" for path, (mode, blob) in files.items()}
         missing = [path for path in spare.strip(wanted) if path in files]
         repo.export(files, spare.files, only=missing)
         for path in (*missing, *self._folders, "."):
             if mode := READ_ONLY.get(files[path].mode if path in files else FOLDER):
-                with suppress(FileNotFoundError):  # git writes no path with .git in it
-                    os.chmod(f"{spare.files}/{path}", mode)  # noqa: PTH101
-        if self._shelf:
+                os.chmod(f"{spare.files}/{path}", mode)  # noqa: PTH101
+        if self._is_kept:
             spare.seal(wanted, missing)
 
     def keep(self) -> None:
         """With writable folders, so that `rm -r` and `git clean` can remove it."""
-        if self._shelf:
-            with suppress(OSError):
-                for path in (".", *self._folders):
-                    open_up(self.spare.files / path)
-                self._shelf.mkdir(parents=True, exist_ok=True)
-                (self._shelf / "lock").touch()  # dates it, like any cached workspace
-                self.spare.shelve(self._shelf)
+        with suppress(OSError):  # an unconfined trial can remove them
+            for path in (".", *self._folders):
+                open_up(self.spare.files / path)
+            self.spare.shelve()
 
 
 def _folders_of(files: Mapping[str, Entry]) -> list[str]:

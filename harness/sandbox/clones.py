@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from harness.sandbox.folders import copy_small_tree, walk
 from harness.sandbox.repository import commit_folder
-from harness.sandbox.spares import Spare
-from harness.sandbox.stock import Stock, copy_tree
+from harness.sandbox.stock import copy_tree
 
 if TYPE_CHECKING:
     from harness.sandbox.box import Box
@@ -28,8 +27,6 @@ class Cloner:
         self._sandbox = sandbox
         self._sizes: dict[Path, tuple[int, int]] = {}
         self._repositories: dict[Path | None, Path] = {}
-        self._stocks: dict[Path, Stock] = {}
-        self._lent: dict[Box, tuple[Path, Spare]] = {}
         self._committing = asyncio.Lock()
 
     async def clone(self, template: Path, box: "Box") -> None:
@@ -42,21 +39,11 @@ class Cloner:
         elif files <= FEW_FILES and size <= FEW_BYTES:
             copy_small_tree(template, box.workspace)
         elif large:
-            if template not in self._stocks:
-                self._stocks[template] = Stock(sandbox, template)
-            self._lent[box] = template, await self._stocks[template].lend(box.workspace)
+            await sandbox.stock.lend(template, box)
         else:
             await copy_tree(template, box.workspace, sandbox.env)
         if not sandbox.confined:
             _relocate(template, box.workspace)
-
-    def take_back(self, box: "Box") -> None:
-        if lent := self._lent.pop(box, None):
-            self._stocks[lent[0]].take_back(lent[1], box.workspace)
-
-    def close(self) -> None:
-        for stock in self._stocks.values():
-            stock.shelve()
 
     async def repository(self, template: Path | None) -> Path:
         """A git folder whose one commit holds the template."""

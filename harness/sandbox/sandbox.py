@@ -16,6 +16,7 @@ from harness.sandbox.clones import Cloner
 from harness.sandbox.environment import trial_environment
 from harness.sandbox.janitor import Janitor
 from harness.sandbox.removal import Remover
+from harness.sandbox.stock import Stock
 from harness.sandbox.view import View
 from harness.scratch import scratch_name
 
@@ -83,7 +84,7 @@ class Sandbox:
             yield box
         finally:
             if template:
-                self.cloner.take_back(box)
+                self.stock.take_back(box)
             await self._remover.submit(box.remove)
 
     def new_folder(self) -> Path:
@@ -121,9 +122,13 @@ class Sandbox:
 
     @cached_property
     def cloner(self) -> Cloner:
-        cloner = Cloner(self)
-        self._clean_up.callback(cloner.close)
-        return cloner
+        return Cloner(self)
+
+    @cached_property
+    def stock(self) -> Stock:
+        stock = Stock(self)
+        self._clean_up.callback(stock.shelve)
+        return stock
 
     @cached_property
     def mounter(self) -> "Mounter":

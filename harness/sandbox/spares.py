@@ -19,17 +19,18 @@ MOST_SHELVED = 8
 TICK_SECONDS = 0.011
 
 Labels = Mapping[str, str]
-"""By path, parents first: FOLDER, or a text that changes whenever the file's content should."""
+"""By path: FOLDER, or a text that changes whenever the file's content should."""
 
 
 class Spare:
-    def __init__(self, folder: Path, shelf: Path | None = None) -> None:
-        """`folder` is empty, and a copy from the shelf takes its place if there is one."""
+    def __init__(self, folder: Path, kind: str, shelf: Path | None) -> None:
+        """`folder` is empty and temporary. A shelved copy of the same kind takes its place."""
+        self.folder, self.kind, self._shelf = folder, kind, shelf
         self.files = folder / "files"
         self._record = folder / "stamps.json"
         self._stamps: dict[str, str] = {}
-        for place in _places(shelf) if shelf else ():
-            with suppress(OSError):  # none there, or on another file system
+        for place in shelf.glob(f"*-{kind}") if shelf else ():
+            with suppress(OSError):  # another probe took it, or it is on another file system
                 place.rename(folder)
                 break
         with suppress(OSError, ValueError):
@@ -46,9 +47,7 @@ class Spare:
             if is_folder and label == FOLDER:
                 open_up(Path(entry))
                 del missing[name]
-            elif label and self._stamps.get(name) == _stamp(
-                label, entry.stat(follow_symlinks=False)
-            ):
+            elif label and self._stamps.get(name) == _stamp(label, os.lstat(entry)):
                 del missing[name]
             elif is_folder:
                 remove_tree(Path(entry))
@@ -63,24 +62,21 @@ class Spare:
         self._record.touch()
         now = self._record.stat().st_ctime_ns
         for name in written:
-            with suppress(FileNotFoundError):
-                status = os.lstat(f"{self.files}/{name}")
-                # A second write within the same tick would leave no trace.
-                if wanted[name] != FOLDER and status.st_ctime_ns < now:
-                    self._stamps[name] = _stamp(wanted[name], status)
+            status = os.lstat(f"{self.files}/{name}")
+            # A second write within the same tick would leave no trace.
+            if wanted[name] != FOLDER and status.st_ctime_ns < now:
+                self._stamps[name] = _stamp(wanted[name], status)
 
-    def shelve(self, shelf: Path) -> None:
-        """Where there is no room, it stays in its temporary folder and goes with that."""
-        for place in _places(shelf):
-            with suppress(OSError):
-                if not place.exists():
-                    self._record.write_text(json.dumps(self._stamps))
-                    self._record.parent.rename(place)
-                    return
-
-
-def _places(shelf: Path) -> list[Path]:
-    return [shelf / f"spare-{number}" for number in range(MOST_SHELVED)]
+    def shelve(self) -> None:
+        """The oldest copies make room, and go with this one's temporary folder."""
+        if shelf := self._shelf:
+            with suppress(OSError):  # keeping a copy only saves time
+                shelf.mkdir(parents=True, exist_ok=True)
+                (shelf / "lock").touch()  # dates the shelf, so it is dropped as a template is
+                self._record.write_text(json.dumps(self._stamps))
+                self.folder.rename(shelf / f"{time.time_ns()}-{self.kind}")
+                for oldest in sorted(shelf.glob("*-*"))[:-MOST_SHELVED]:
+                    oldest.rename(self.folder.with_name(oldest.name))
 
 
 def _stamp(label: str, status: os.stat_result) -> str:

@@ -21,7 +21,7 @@ LISTING = "find lib -type f -exec cksum {} + | sort; ls -lR lib | cut -c 1-10"
 
 
 def spares(project):
-    return sorted(project.root.glob(".harness/workspaces/arms-*/spare-*"))
+    return sorted(project.root.glob(".harness/workspaces/arms/*-*"))
 
 
 def test_an_arm_is_exact_whatever_its_folder_held_before(project, monkeypatch):
@@ -30,11 +30,11 @@ def test_an_arm_is_exact_whatever_its_folder_held_before(project, monkeypatch):
     script = f'if [ -e "$HARNESS_DIR/damage" ]; then cd "$HARNESS_DIR"; {DAMAGE}\nelse {show}; fi'
     shell_project(project, script, FILES, probe={"reuse_hours": 0})
     fresh = outputs(project)
-    untouched = [(spare / "files/agent.sh").stat().st_ctime_ns for spare in spares(project)]
+    untouched = {(spare / "files/agent.sh").stat().st_ctime_ns for spare in spares(project)}
     project.write("damage", "").probe(".")
     assert outputs(project.write("damage", None)) == fresh
-    now = [(spare / "files/agent.sh").stat().st_ctime_ns for spare in spares(project)]
-    assert (now, len(now)) == (untouched, 2)
+    now = {(spare / "files/agent.sh").stat().st_ctime_ns for spare in spares(project)}
+    assert (now, len(spares(project))) == (untouched, 2)
 
     project.commit({".gitattributes": "lib/** text eol=crlf\n"}).write("prompt.md", "Third")
     sums = {output.split("\n")[0] for output in outputs(project)}
@@ -83,3 +83,20 @@ def test_a_workspace_is_copied_once_and_never_lent_twice_at_a_time(project, monk
     shutil.rmtree(template)
     project.write({f"template/{name}": "rebuilt" for name in FILES})
     assert asyncio.run(probe()).isdisjoint(first)
+
+
+def test_the_copies_that_are_kept_are_few(project, monkeypatch):
+    monkeypatch.setattr("harness.sandbox.clones.SOME_BYTES", 0)
+    monkeypatch.setattr("harness.sandbox.clones.FEW_BYTES", 0)
+    monkeypatch.setattr("harness.sandbox.spares.MOST_SHELVED", 2)
+
+    async def probe(names):
+        async with Sandbox(ProbeSettings(sandbox="none"), project.root, []) as sandbox:
+            for name in names:
+                project.write(f"{name}/template/file", name)
+                async with sandbox.box(project.root / name / "template") as box:
+                    assert box.read("file") == name.encode()
+
+    for names in ("a", "b", "cde"):
+        asyncio.run(probe(names))
+    assert {file.read_text() for file in project.root.glob("trials/*/files/file")} == {"b", "e"}
