@@ -1,7 +1,7 @@
 """One poll: import the inbox, queue the reviews that are due, and run at most one job."""
 
+import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from harness.probing.project import Project
 from harness.store.locks import only_one
@@ -32,7 +32,8 @@ async def poll(project: Project, *, manual: bool = False) -> Polled:
             return Polled(idle="Another poll is running.")
         Leases(store, settings).fail_expired()
         if settings.inbox_dir:
-            folder = project.root / Path(settings.inbox_dir).expanduser()
+            # Path.expanduser raises for an unknown user, which would block the queued jobs.
+            folder = project.root / os.path.expanduser(settings.inbox_dir)  # noqa: PTH111
             polled.imports = import_inbox(store, folder)
         record_verdicts(store)
         if settings.memory_review:

@@ -123,7 +123,7 @@ def test_a_poll_takes_a_hundred_files_and_refuses_over_a_thousand(desk):
     assert "Archive some" in poll(desk)["error"]
 
 
-@pytest.mark.parametrize("folder", ["missing", "link", "probe.yaml"])
+@pytest.mark.parametrize("folder", ["missing", "link", "probe.yaml", "~no-such-user/inbox"])
 def test_a_bad_inbox_does_not_block_queued_jobs(desk, folder):
     (desk.root / "link").symlink_to(desk.root / "inbox")
     imported(configure(desk, inbox_dir=folder), task("a"))
