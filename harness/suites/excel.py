@@ -1,53 +1,58 @@
 """Rows from an Excel workbook, with each cell as the text that Excel shows."""
 
 import io
-import re
-import warnings
 import zipfile
 from collections.abc import Collection, Iterator
-from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from harness.config.files import read_bytes, require_size, suggest
 from harness.errors import UserError
+from harness.suites.excel_formats import Digits, digit_formats
 from harness.suites.row import Row
 from harness.suites.tables import HEADER_SEARCH_ROWS, Line, find_header, table_rows
 
-_DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
 
 def excel_rows(path: Path, name: str, columns: Collection[str], sheet: str | None) -> Iterator[Row]:
-    import openpyxl
+    from python_calamine import load_workbook
 
-    data = io.BytesIO(read_bytes(path, name))
+    data = read_bytes(path, name)
     try:
-        require_size(sum(part.file_size for part in zipfile.ZipFile(data).infolist()), name)
-        with warnings.catch_warnings(action="ignore"):  # about styles and other things not read
-            book = openpyxl.load_workbook(data, read_only=True, data_only=True)
-            chosen = _choose(book.worksheets, name, columns, sheet)
-            lines = list(_lines(chosen))
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        require_size(sum(part.file_size for part in archive.infolist()), name)
+        chosen = _choose(load_workbook(io.BytesIO(data)), name, columns, sheet)
+        lines = list(_lines(chosen, digit_formats(archive, chosen.name)))
     except UserError:
         raise
     except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
         raise UserError(
             f"{name}: not an Excel workbook that can be read ({error}). "
-            "Save it again as .xlsx, with no password."
+            "Save it again as .xlsx, with no password and no stray cell far from the table."
         ) from None
-    return table_rows(lines, f"{name}, sheet {chosen.title}, row", columns)
+    return table_rows(lines, f"{name}, sheet {chosen.name}, row", columns)
 
 
-def _choose(sheets: list[Any], name: str, columns: Collection[str], title: str | None) -> Any:
-    by_title = {sheet.title: sheet for sheet in sheets}
+def _choose(
+    book: "CalamineWorkbook", name: str, columns: Collection[str], title: str | None
+) -> "CalamineSheet":
+    from python_calamine import SheetVisibleEnum
+
     if title:
-        if title not in by_title:
-            raise UserError(f"{name}: has no sheet `{title}`. {suggest(title, by_title)}")
-        return by_title[title]
+        if title not in book.sheet_names:
+            raise UserError(f"{name}: has no sheet `{title}`. {suggest(title, book.sheet_names)}")
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+    sheets = {
+        sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible
+    }
     found = {
-        sheet.title: find_header(list(islice(_lines(sheet), HEADER_SEARCH_ROWS)), columns)[0][0]
-        for sheet in sheets
-        if sheet.sheet_state == "visible"
+        title: find_header(list(islice(_lines(sheet, {}), HEADER_SEARCH_ROWS)), columns)[0][0]
+        for title, sheet in sheets.items()
     }
     best = [title for title in found if found[title] == max(found.values())]
     if len(best) > 1 and found[best[0]]:
@@ -55,31 +60,28 @@ def _choose(sheets: list[Any], name: str, columns: Collection[str], title: str |
             f"{name}: the sheets {', '.join(best)} all hold rows. In a suite file, write "
             f"`tasks: {{file: {Path(name).name}, sheet: {best[0]}}}`."
         )
-    return by_title[best[0]]
+    return sheets[best[0]]
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
-    sheet.reset_dimensions()  # some writers state a wrong size, which would cut the table short
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_shown(cell) for cell in row]
+def _lines(sheet: "CalamineSheet", formats: dict[tuple[int, int], Digits]) -> Iterator[Line]:
+    # The rows start at the sheet's first, but the cells at the first column that is in use.
+    _, margin = sheet.start or (0, 0)
+    for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        cells = [
+            value.replace("\r\n", "\n")
+            if isinstance(value, str)
+            else _shown(value, formats.get((number, column)))
+            for column, value in enumerate(row, margin + 1)
+        ]
         if "".join(cells).strip():
             yield number, cells
 
 
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return value.replace("_x000D_", "").replace("\r\n", "\n")  # how Excel writes a CR
+def _shown(value: object, digits: Digits | None) -> str:
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
     if not isinstance(value, int | float):
-        return str(value)
-    if digits := _DIGITS.fullmatch(cell.number_format):
-        whole, decimals, percent = digits.groups("")
-        width = len(whole) + len(decimals) + bool(decimals)
-        return f"{value * 100 if percent else value:0{width}.{len(decimals)}f}{percent}"
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+        return str(getattr(value, "value", value))  # an error such as #N/A, a date or a time
+    if digits:
+        return digits.show(value)
+    return str(int(value)) if abs(value) <= 2**53 and value % 1 == 0 else f"{value:.15g}"

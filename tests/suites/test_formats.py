@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import json
-from datetime import date
+from datetime import date, datetime, time
 
 import pytest
 from hypothesis import given, settings
@@ -144,15 +144,37 @@ def test_two_sheets_of_tasks_need_a_choice(load, refusal):
     assert read_back(load({"suites/s.yaml": suite({"file": "a.xlsx", "sheet": "New"})})) == TABLE
 
 
-def test_excel_cells_are_read_as_excel_shows_them(load):
-    values = [7, 1.1, 0.25, date(2024, 2, 1), False, 0, 0.1 + 0.2]
+SHOWN = [
+    (7, "000", "007"),
+    (-7, "000", "-007"),
+    (1.1, "0.00", "1.10"),
+    (2.675, "0.00", "2.68"),
+    (2.5, "0", "3"),
+    (-0.001, "0.00", "0.00"),
+    (0.25, "0%", "25%"),
+    (0, "General", "0"),
+    (0.1 + 0.2, "General", "0.3"),
+    (4111111111111111, "General", "4111111111111111"),
+    (date(2024, 2, 1), "dd/mm/yyyy", "2024-02-01"),
+    (datetime(2024, 2, 1, 9, 30), "d-mmm-yy h:mm", "2024-02-01 09:30:00"),
+    (time(9, 30), "h:mm", "09:30:00"),
+    (False, "0", "FALSE"),
+    ("#N/A", "General", "#N/A"),
+    (" 1.5 ", "0.00", " 1.5 "),
+]
+
+
+@pytest.mark.parametrize(("margin", "column"), [(0, "B"), (26, "AB")])
+def test_excel_cells_are_read_as_excel_shows_them(load, margin, column):
+    rows = [["question", "expected"], *([at, cell[0]] for at, cell in enumerate(SHOWN))]
     book = workbook(
-        {"B2": "000", "B3": "0.00", "B4": "0%"},
-        Quiz=[["question", "expected"], *([str(at), value] for at, value in enumerate(values))],
+        {f"{column}{row}": cell[1] for row, cell in enumerate(SHOWN, 3)},
+        Notes=[],
+        Quiz=[[], *([None] * margin + row for row in rows)],
     )
     tasks = load({"suites/suite.yaml": suite("a.xlsx"), "suites/a.xlsx": book})
-    shown = ["007", "1.10", "25%", "2024-02-01", "FALSE", "0", "0.3"]
-    assert [task.checks[0].value for task in tasks] == shown
+    assert [task.checks[0].value for task in tasks] == [cell[2] for cell in SHOWN]
+    assert tasks[0].source == "suites/a.xlsx, sheet Quiz, row 3"
 
 
 def test_parquet_keeps_lists_and_gives_dates_as_text(load):
