@@ -7,10 +7,9 @@ import typer
 
 from harness.cli.output import Json, emit
 
-NEXT = """Next:
-  git add -A && git commit -m "Set up harness"
-  harness probe      # measures the patches in candidates/
-  harness probe .    # measures your uncommitted edits"""
+COMMIT = '  git add -A && git commit -m "Set up harness"'
+PROBE_PATCHES = "  harness probe      # measures the patches in candidates/"
+PROBE_EDITS = "  harness probe .    # measures your uncommitted edits"
 
 
 def init(
@@ -25,10 +24,13 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a working set-up for what the repository already has. Overwrites nothing."""
+    from harness.changes.candidate import waiting_patches
     from harness.starter import init as starter
 
     setup = starter.init(Path.cwd(), agent, model, service or ("auto" if ci else None))
     lines = [f"Wrote {name}" for name in setup.written]
     lines += [f"Kept  {name}" for name in setup.kept]
     lines += [f"Note: {note}" for note in setup.notes]
-    emit(setup, "\n".join([*lines, "", NEXT]), as_json=as_json)
+    lines += ["", "Next:", COMMIT]
+    lines += [PROBE_PATCHES, PROBE_EDITS] if waiting_patches(setup.root) else [PROBE_EDITS]
+    emit(setup, "\n".join(lines), as_json=as_json)

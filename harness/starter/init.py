@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import posixpath
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,9 +11,9 @@ import jinja2
 
 from harness.changes.candidate import CANDIDATES, waiting_patches
 from harness.changes.repository import REGULAR, Repository
-from harness.config.files import load_settings
-from harness.config.harness import HARNESS_FILE, HOSTS, HarnessSettings
-from harness.config.probe import PROBE_FILE
+from harness.config.files import load_settings, suggest
+from harness.config.harness import HARNESS_FILE, HOSTS, PROGRAMS, HarnessSettings
+from harness.config.probe import PROBE_FILE, ProbeSettings
 from harness.errors import UserError
 from harness.starter.schemas import write_schemas
 from harness.starter.survey import EMBEDDED_MODEL, Survey, survey
@@ -21,9 +22,14 @@ from harness.suites.load import load_suites
 from harness.suites.task import Task
 
 KINDS = ("chat", "tools", *HOSTS)
+PROGRAM_EXAMPLES = {
+    "command": 'run: [python3, "{harness}/agent.py"]',
+    "python": 'call: "agent:answer"',
+}
 STARTER_SUITE = "suites/starter.yaml"
 STARTER_PROMPT = "prompts/system.md"
 EXAMPLE_RULE = "Reply with exactly what was asked for, and nothing else."
+EXAMPLE_HEADER = b"Ask for bare answers\n\nAn example from `harness init`. Delete it at will.\n\n"
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -61,11 +67,14 @@ class Setup:
 
 
 def init(root: Path, kind: str | None, model: str | None, ci: str | None) -> Setup:
-    if kind and kind not in KINDS:
+    if kind in PROGRAMS:
         raise UserError(
-            f"--agent is one of {', '.join(KINDS)}, not `{kind}`. For a program of your own, leave "
-            f"it out, and then give `agent` in {HARNESS_FILE} the kind `command` or `python`."
+            f"For a program of your own, first write {HARNESS_FILE}, as in\n"
+            f"  agent: {{kind: {kind}, {PROGRAM_EXAMPLES[kind]}}}\n"
+            "Then `harness init` keeps it, and writes the rest."
         )
+    if kind and kind not in KINDS:
+        raise UserError(f"--agent: `{kind}` is no kind of agent. {suggest(kind, KINDS)}")
     repo, setup = Repository(root), Setup(root)
     workflow = workflow_for(repo, ci) if ci else None
     found = survey(repo)
@@ -73,11 +82,16 @@ def init(root: Path, kind: str | None, model: str | None, ci: str | None) -> Set
     harness = load_settings(HarnessSettings, root / HARNESS_FILE)
     _write_measurement(setup, found, harness, for_ci=bool(ci))
     if HARNESS_FILE in setup.written and not waiting_patches(root):
-        _write_example(setup, repo, harness)
+        patch = (
+            _first_line(repo) if STARTER_PROMPT in setup.written else _one_more_line(repo, harness)
+        )
+        if patch:
+            setup.write(f"{CANDIDATES}/example.patch", EXAMPLE_HEADER + patch)
     if workflow:
+        probe = load_settings(ProbeSettings, root / PROBE_FILE)
         place = posixpath.relpath(repo.top / workflow.path, root)
-        setup.render(place, workflow.template, **workflow.values(repo, harness))
-        setup.notes += workflow.notes(harness)
+        setup.render(place, workflow.template, **workflow.values(repo, harness, probe))
+        setup.notes += workflow.notes(harness, probe)
     write_schemas(root)
     return setup
 
@@ -85,22 +99,26 @@ def init(root: Path, kind: str | None, model: str | None, ci: str | None) -> Set
 def _write_harness(setup: Setup, found: Survey, kind: str | None, model: str | None) -> None:
     if (setup.root / HARNESS_FILE).exists():
         setup.kept.append(HARNESS_FILE)
+        if kind or model:
+            setup.notes.append(f"--agent and --model were not used. Edit {HARNESS_FILE} instead.")
         return
     if not kind:
         hosted = (model or found.model or "local/").split("/")[0] != "local"
         agentic = hosted and (found.skills or found.instructions)
         kind = found.host or ("tools" if agentic else "chat")
-    if kind not in HOSTS:
-        model = model or found.model or EMBEDDED_MODEL
-    if model == EMBEDDED_MODEL:
-        setup.notes.append("No API key is set, so it uses the small embedded model (extra: local).")
+    if kind not in HOSTS and not (model := model or found.model):
+        model = EMBEDDED_MODEL
+        setup.notes.append(
+            "No API key is set, so the agent is the small embedded model. It needs the extra "
+            "`local`: in harness's clone, pip install '.[local]'."
+        )
     # The built-in agents read no instructions file by themselves, but for AGENTS.md under `tools`.
     read_itself = {"chat": [], "tools": ["AGENTS.md"]}.get(kind, found.instructions)
     files = [path for path in found.instructions if path in read_itself]
     rows = [path for path in found.instructions if path not in files] + found.prompts
     enabled = len(rows) - len(found.prompts) + (not found.instructions)
     if not rows and not files:
-        setup.write(STARTER_PROMPT, "You are a helpful assistant.\n")
+        setup.write(STARTER_PROMPT, "")
         rows = [STARTER_PROMPT]
     skills = [] if kind == "chat" else found.skills
     if found.skills and not skills:
@@ -128,7 +146,8 @@ def _write_measurement(
         setup.render(STARTER_SUITE, "starter.yaml")
         suites, tasks = [STARTER_SUITE], load_suites(setup.root, [STARTER_SUITE]).tasks
     agent = harness.agent
-    judge = {"agent": agent.kind} if agent.kind in HOSTS else {"model": agent.model}
+    model = agent.model or found.model or EMBEDDED_MODEL
+    judge = {"agent": agent.kind} if agent.kind in HOSTS else {"model": model}
     setup.render(
         PROBE_FILE,
         PROBE_FILE,
@@ -154,17 +173,18 @@ def _gate_for(tasks: int, *, for_ci: bool) -> dict[str, object]:
     }
 
 
-def _write_example(setup: Setup, repo: Repository, harness: HarnessSettings) -> None:
-    """One more line of instructions, so that the first probe has a change to measure."""
+def _first_line(repo: Repository) -> bytes:
+    """With no git header, it applies both before and after the empty file is committed."""
+    path = repo.prefix + STARTER_PROMPT
+    return os.fsencode(f"--- a/{path}\t\n+++ b/{path}\t\n@@ -0,0 +1 @@\n+{EXAMPLE_RULE}\n")
+
+
+def _one_more_line(repo: Repository, harness: HarnessSettings) -> bytes | None:
     rows = [row.file for row in harness.prompt if row.file and not row.disabled]
     tree = repo.working_tree()
     entries = repo.entries(tree)
     for path in [*rows, *harness.files]:
         if path in entries and entries[path].mode == REGULAR:
             text = repo.read(entries[path]).rstrip(b"\n") + f"\n\n{EXAMPLE_RULE}\n".encode()
-            patch = repo.patch(tree, repo.edit(tree, {path: repo.store(text)}))
-            header = (
-                b"Ask for bare answers\n\nAn example from `harness init`. Delete it at will.\n\n"
-            )
-            setup.write(f"{CANDIDATES}/example.patch", header + patch)
-            return
+            return repo.patch(tree, repo.edit(tree, {path: repo.store(text)}))
+    return None

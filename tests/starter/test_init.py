@@ -9,6 +9,8 @@ import jsonschema
 import pytest
 import yaml
 
+from tests.support.project import Project
+
 SKILL = "---\nname: deploy\ndescription: For deploys.\n---\nSteps.\n"
 
 
@@ -33,6 +35,40 @@ def test_init_then_probe_measures_the_example(project, model, files):
     ran = project.commit().probe(env={"HARNESS_SANDBOX": "none"})
     assert (ran.candidate["verdict"], ran.candidate["claim"]) == ("improved", "suite")
     assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("folder", [".", "my agent"])
+def test_the_first_probe_needs_no_commit_of_what_init_wrote(project, model, folder):
+    model.script = lambda request: "144" if "nothing else" in request.system else "It is 144."
+    inner = Project(project.commit().root / folder)
+    inner.run("init")
+    assert inner.probe().candidate["verdict"] == "improved"
+    project.commit()
+    assert inner.run("probe", "--keep").code == 0
+    assert "nothing else" in inner.read("prompts/system.md")
+
+
+@pytest.mark.parametrize("kind", ["command", "python"])
+def test_a_program_is_set_up_as_the_refusal_says(project, kind):
+    [example] = [
+        line for line in project.run("init", "--agent", kind).stderr.split("\n") if "kind:" in line
+    ]
+    suite = {"tasks": ["Hi"], "checks": [{"rubric": "Is kind"}]}
+    project.write({"harness.yaml": example, "suites/own.yaml": suite})
+    assert project.run("init", "--ci").code == 0
+    assert settings(project, "probe.yaml")["judge"]["model"]
+
+
+def test_the_workflow_has_the_keys_of_the_agent_and_the_judge(project):
+    probe = {
+        "judge": {"panel": ["anthropic/a", "gemini/b"]},
+        "endpoints": {"openai": {"key_env": "TEAM_KEY"}},
+    }
+    ran = project.write("probe.yaml", probe).run("init", "--ci", "--model", "openai/c")
+    steps = settings(project, ".github/workflows/harness.yml")["jobs"]["gate"]["steps"]
+    [keys] = [list(step["env"]) for step in steps if step.get("name") == "Gate"]
+    assert keys == ["TEAM_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"]
+    assert "set `gate.require` to `no-harm`" in ran.stdout
 
 
 def test_it_finds_the_host_the_skills_and_the_evals(project):
