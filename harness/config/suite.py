@@ -109,7 +109,7 @@ class SuiteSettings(Settings):
     """A template for the task's id. The default is its `id` field, else a hash of its input."""
     tags: Texts = Field(default_factory=list)
     """Templates for tags that every task gets."""
-    checks: list[Any] = Field(default_factory=list)
+    checks: list[Any] = Field(default_factory=list, examples=[[{"contains": "{{ expected }}"}]])
     """For every task. A task's own checks are added to these."""
     workspace: WorkspaceOrFolder | None = None
     """What each trial's folder starts as, unless the task has its own."""

@@ -1,6 +1,7 @@
 """A row becomes a task."""
 
 import hashlib
+import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
@@ -20,19 +21,10 @@ from harness.suites.task import Suite, Task, Workspace
 from harness.suites.templates import Template, TemplateError, template, to_text
 
 # A field with one of these in its name may hold the answer, even when no check reads it.
-ANSWER_WORDS = (
-    *("answer", "assert", "check", "correct", "expect", "explanation", "gold", "ideal", "label"),
-    *(
-        "output",
-        "rationale",
-        "reference",
-        "rubric",
-        "solution",
-        "target",
-        "test",
-        "trigger",
-        "truth",
-    ),
+ANSWER_WORDS = re.compile(
+    "answer|assert|check|correct|expect|explanation|gold|ideal|label|output|rationale|reference"
+    "|rubric|solution|target|test|trigger|truth",
+    re.IGNORECASE,
 )
 
 
@@ -43,6 +35,7 @@ class TaskBuilder:
         self._reading = reading
         self._settings = settings = reading.settings
         self._folder = folder
+        self._where = where
         sources = [where("checks", at) for at in range(len(settings.checks))]
         self._checks = TaskChecks(reading, folder, sources)
         self._input = _compiled(settings.input, where("input"))
@@ -61,6 +54,20 @@ class TaskBuilder:
         """The fields that the suite reads by name."""
         templates = (self._input, self._id, self._reference, *self._tags)
         return self._checks.names.union(PARTS, *(each.names for each in templates if each))
+
+    def refuse_single_braces(self, row: Row) -> None:
+        """`{question}` inserts nothing, so every task would be the same and none would pass."""
+        settings = self._settings
+        unfilled = self._input.text if self._input and not self._input.names else ""
+        expected = [check.get(kind) for check in settings.checks for kind in ("equals", "contains")]
+        for name in row.fields:
+            written = f"{{{name}}}"
+            if written in expected or (written in unfilled and "{% raw" not in unfilled):
+                raise UserError(
+                    f"{self._where('checks' if written in expected else 'input')}: {written} "
+                    f'inserts no field. Write "{{{{ {name} }}}}", or for that very text '
+                    f'"{{% raw %}}{written}{{% endraw %}}".'
+                )
 
     def build(self, row: Row, suite: Suite) -> Task:
         try:
@@ -162,7 +169,7 @@ class TaskBuilder:
             or key in self._checks.names
             or (self._reference and key in self._reference.names)
             or key in PARTS
-            or any(word in key.lower() for word in ANSWER_WORDS)
+            or ANSWER_WORDS.search(key)
         )
 
     def _refuse_stray_checks(self, row: Row) -> None:

@@ -2,16 +2,16 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.config.files import read_text
 from harness.errors import UserError
 from harness.suites.discovery import find_files, suite_name
 from harness.suites.reading import shown
 from harness.suites.rows import format_of
-from harness.suites.selection import by_tags, sampled
 from harness.suites.suite_file import read_suite
 from harness.suites.task import Measurement, Task
 
@@ -25,16 +25,13 @@ class LoadedSuite:
     error: str | None = None
 
 
-def load_suites(
-    root: Path, names: Sequence[str] | None, *, tags: Sequence[str] = (), sample: int | None = None
-) -> Measurement:
+def load_suites(root: Path, names: Sequence[str] | None) -> Measurement:
     """`names` are files, folders or globs, relative to `root`. None means all in suites/."""
     suites = load_each(root, names)
     for suite in suites:
         if suite.error:
             raise UserError(suite.error)
     tasks = [task for suite in suites for task in suite.tasks]
-    tasks = sampled(by_tags(tasks, tags, (), "The filter by tag"), sample)
     return Measurement(tasks, frozenset().union(*(suite.paths for suite in suites)))
 
 
@@ -45,15 +42,29 @@ def load_each(root: Path, names: Sequence[str] | None) -> list[LoadedSuite]:
     loaded: dict[Path, LoadedSuite] = {}
     owners: dict[Path, Path] = {}
     # Suite files come first, so that their data and fixtures are seldom opened as suites.
-    for path in sorted(files, key=lambda path: format_of(path) not in (".yaml", ".yml")):
+    for path in sorted(files, key=lambda path: not _is_yaml(path)):
         if not _is_part(path, owners, named=files[path]):
             name = suite_name(path, root, {suite.name for suite in loaded.values()})
             loaded[path] = _load(path, name, root, named=files[path])
             owners |= dict.fromkeys(loaded[path].paths - {path, *path.parents}, path)
+            if loaded[path].error and _is_yaml(path):
+                owners |= dict.fromkeys(_mentioned(path, files), path)
     suites = [suite for path, suite in loaded.items() if not _is_part(path, owners, files[path])]
     suites = suites or list(loaded.values())  # suite files that name each other
     _separate_ids(suites)
     return suites
+
+
+def _is_yaml(path: Path) -> bool:
+    return format_of(path) in (".yaml", ".yml")
+
+
+def _mentioned(broken: Path, files: Iterable[Path]) -> list[Path]:
+    """The data that a broken suite file meant to name. An error about that would mislead."""
+    with suppress(UserError):
+        text = read_text(broken)
+        return [file for file in files if file.name in text and not _is_yaml(file)]
+    return []
 
 
 def _is_part(path: Path, owners: dict[Path, Path], named: bool) -> bool:
@@ -68,7 +79,7 @@ def _load(path: Path, name: str, root: Path, *, named: bool) -> LoadedSuite:
             suite.tasks = read_suite(path, name, root, suite.paths)
     except UserError as error:
         suite.error = str(error)
-        if not named and path.is_file() and format_of(path) not in (".yaml", ".yml"):
+        if not named and path.is_file() and not _is_yaml(path):
             suite.error += f"\nIf {path.name} is not a suite, move it into a fixtures/ folder."
     return suite
 

@@ -27,15 +27,13 @@ def by_tags(tasks: list[Task], only: Sequence[str], skip: Sequence[str], source:
     return kept
 
 
-def sampled(tasks: list[Task], size: int | None, seed: int = 0) -> list[Task]:
+def sampled(tasks: list[Task], size: int | None, seed: int) -> list[Task]:
     """Each task's lot depends on its id alone, so a new row displaces at most one other.
 
     A task that must not break is always kept.
     """
     if size is None or size >= len(tasks):
         return tasks
-    if size < 1:
-        raise UserError(f"A sample of {size} holds no task. Ask for at least 1.")
 
     def lot(task: Task) -> bytes:
         return hashlib.blake2b(f"{seed} {task.id}".encode(errors="replace")).digest()

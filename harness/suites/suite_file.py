@@ -41,6 +41,7 @@ def read_suite(path: Path, name: str, root: Path, paths: set[Path]) -> list[Task
     first = list(islice(rows, 1))
     if not first:
         raise UserError(f"{document.source('tasks')}: holds no tasks. Add some, or remove it.")
+    builder.refuse_single_braces(first[0])
     suite = Suite(
         name=name,
         folder=path.parent,

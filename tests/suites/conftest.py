@@ -7,8 +7,8 @@ from harness.suites.load import load_suites
 def load(project):
     """Writes the files, and returns the tasks of all in suites/."""
 
-    def load(files, names=None, **options):
-        return load_suites(project.write(files).root, names, **options).tasks
+    def load(files, names=None):
+        return load_suites(project.write(files).root, names).tasks
 
     return load
 

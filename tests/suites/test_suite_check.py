@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.project import Project
 
 
@@ -23,6 +25,28 @@ def test_each_broken_suite_is_reported_once(project):
     ran = project.write(files).run("suite", "check", "--json")
     assert ran.code == 2
     assert [len(suite["errors"]) for suite in ran.json["suites"]] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tasks: a.csv\nchecks:\n  - equals: {{ expected }}", "line 3: a key must be text"),
+        ("tasks: suites/a.csv\nchecks: [{equals: x}]", "suites/suites/a.csv does not exist"),
+        ("tasks: a.csv\nchecks:\n  equals: x", "should be written like [{'contains'"),
+        ("tasks: a.csv\nchecks: [{equals: '{expected}'}]", 'Write "{{ expected }}"'),
+        ("tasks: a.csv\ninput: 'Q: {input}'\nchecks: [{equals: x}]", "line 2: {input} inserts no"),
+    ],
+)
+def test_a_first_mistake_gets_one_error(refusal, text, message):
+    said = refusal({"suites/a.yaml": text, "suites/a.csv": "input,expected\nx,y"})
+    assert (message in said, said.count("error:")) == (True, 1), said
+
+
+def test_single_braces_can_be_meant(load):
+    checks = [{"equals": "{% raw %}{name}{% endraw %}"}, {"not_contains": "{name}"}]
+    suite = {"tasks": [{"name": "Ana"}], "input": "{name} is {{ name }}", "checks": checks}
+    [task] = load({"suites/a.yaml": suite})
+    assert (task.input, task.checks[0].value) == ("{name} is Ana", "{name}")
 
 
 def test_duplicates_and_checks_that_pass_nothing_are_warnings(project):

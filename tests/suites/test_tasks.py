@@ -104,11 +104,11 @@ def test_without_an_input_the_last_message_or_the_first_turn_is_it(load):
     assert (one.input, one.messages, two.input, two.turns) == ("A", (messages[0],), "B", ("C",))
 
 
-def test_tags_filter_in_the_suite_and_in_the_call(load):
+def test_tags_filter_the_tasks(load):
     assert inputs(load(suite(numbered(6), only=["T0", "t1"], skip="t1"))) == ["Q0", "Q3"]
-    assert inputs(load(suite(numbered(6)), tags=["t2"])) == ["Q2", "Q5"]
+    assert inputs(load(suite(numbered(6), only="t2"))) == ["Q2", "Q5"]
     with pytest.raises(UserError, match=r"no task has the tag `t22`. Did you mean `t2`"):
-        load({}, tags=["t22"])
+        load(suite(numbered(6), only="t22"))
 
 
 def test_a_sample_follows_its_seed_survives_a_new_row_and_keeps_guards(load):
