@@ -114,7 +114,7 @@ def _schema_text(text: str) -> None:
 
 
 def _file(value: Any, options: Options) -> None:
-    if not _inside(value):
+    if not is_inside(value):
         raise ValueError(f"names {value!r}. Give a path inside the workspace")
     for key, validate in (("equals", _texts), ("contains", _texts), ("regex", _patterns)):
         if key in options:
@@ -143,7 +143,8 @@ def _rubric(value: Any, _options: Options) -> None:
         parse_rubric(value)
 
 
-def _inside(path: object) -> bool:
+def is_inside(path: object) -> bool:
+    """Whether it is a relative path that stays below the folder that it starts from."""
     if not isinstance(path, str) or not path.strip() or "\0" in path:
         return False
     return not path.startswith("/") and ".." not in PurePosixPath(path).parts
@@ -155,7 +156,7 @@ def _is_number(value: Any) -> bool:
 
 def _is_files(value: Any) -> bool:
     if isinstance(value, dict):
-        return all(_inside(place) and isinstance(path, str) for place, path in value.items())
+        return all(is_inside(place) and isinstance(path, str) for place, path in value.items())
     return all(isinstance(path, str) and path for path in as_list(value))
 
 

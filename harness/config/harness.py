@@ -52,6 +52,10 @@ def _inside_project(path: str) -> str:
 ProjectPath = Annotated[str, AfterValidator(_inside_project)]
 
 
+def typed_params(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: _typed(name, value) for name, value in params.items() if value is not None}
+
+
 def _typed(name: str, value: object) -> object:
     try:
         return TypeAdapter(SAMPLING_PARAMS[name]).validate_python(value)
@@ -85,7 +89,7 @@ class AgentSettings(Settings):
                 f"{', '.join(unknown)} is not a sampling parameter. URLs and keys go under "
                 f"`endpoints` in probe.yaml. Allowed here: {', '.join(sorted(SAMPLING_PARAMS))}"
             )
-        return {name: _typed(name, value) for name, value in params.items() if value is not None}
+        return typed_params(params)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from harness.config.base import Settings
-from harness.config.harness import SAMPLING_PARAMS
+from harness.config.harness import SAMPLING_PARAMS, typed_params
 
 
 class JudgeSettings(Settings):
@@ -23,7 +23,7 @@ class JudgeSettings(Settings):
     def _only_sampling(cls, params: dict[str, Any]) -> dict[str, Any]:
         if unknown := sorted(params.keys() - (SAMPLING_PARAMS.keys() - {"response_format"})):
             raise ValueError(f"a judge takes sampling parameters only; remove {', '.join(unknown)}")
-        return params
+        return typed_params(params)
 
     @model_validator(mode="after")
     def _names_one_judge(self) -> Self:

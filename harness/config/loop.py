@@ -39,7 +39,7 @@ class LoopSettings(Settings):
     @field_validator("autonomy", mode="before")
     @classmethod
     def _off_is_a_word(cls, value: object) -> object:
-        return "off" if value is False else value  # YAML 1.1 reads a bare `off` as false
+        return "off" if value is False else value  # as a YAML 1.1 tool rewrites a bare `off`
 
     def allows(self, level: Autonomy) -> bool:
         levels = get_args(Autonomy)

@@ -46,7 +46,7 @@ class Skill:
 @lru_cache(maxsize=4096)
 def parse_skill(data: bytes, path: str) -> Skill:
     """The skill in the file at `path`. Raises UserError for one that a host would pass over."""
-    text = decode(data, path).replace("\r\n", "\n")
+    text = decode(data, path)
     match = FRONTMATTER.match(text)
     if not match:
         raise UserError(

@@ -56,12 +56,6 @@ class DreamSettings(Settings):
     """Which of the user's own skill folders may be written. `user` is all of them."""
     daily_token_budget: int = Field(default=60_000, ge=0)
 
-    @field_validator("time", mode="before")
-    @classmethod
-    def _is_a_time(cls, value: object) -> object:
-        # YAML 1.1 reads a bare 23:30 in base 60.
-        return f"{value // 60}:{value % 60:02}" if type(value) is int and value >= 60 else value
-
     @field_validator("time_zone")
     @classmethod
     def _is_a_zone(cls, name: str) -> str:

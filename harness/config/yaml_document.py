@@ -149,7 +149,7 @@ class _Builder:
             return text
         if text in self.words:
             return self.words[text]
-        if text != "-0" and (number := _NUMBER.fullmatch(text)):
+        if text[0] in "-.0123456789" and text != "-0" and (number := _NUMBER.fullmatch(text)):
             return spelled_float(text) if number[1] else int(text)
         return text
 
@@ -175,7 +175,8 @@ class _Builder:
             key, start = event.value, next(self.events)
             if key in lines:
                 raise self.error(event, f"`{key}` is already set on line {lines[key]}. Keep one")
-            value = self.value(start, depth)
+            is_bare = type(start) is yaml.ScalarEvent and not (start.tag or start.anchor)
+            value = self.scalar(start) if is_bare else self.value(start, depth)
             if key == "<<" and not event.style:
                 self.merge(items, value, event)
             elif not (self.settings and value is None and getattr(start, "value", None) == ""):

@@ -8,14 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from harness.config.check_kinds import KINDS
+from harness.config.check_kinds import KINDS, is_inside
 from harness.config.files import validate
 from harness.config.suite import WorkspaceSettings
 from harness.errors import UserError
 from harness.suites import parts as read
 from harness.suites.checks import TaskChecks
 from harness.suites.parts import PARTS, is_blank
-from harness.suites.reading import Reading, is_inside
+from harness.suites.reading import Reading
 from harness.suites.row import Row
 from harness.suites.task import Suite, Task, Workspace
 from harness.suites.templates import Template, TemplateError, template, to_text

@@ -4,6 +4,7 @@ import unicodedata
 from functools import lru_cache
 from typing import Any
 
+from harness.config.check_kinds import as_list
 from harness.errors import UserError
 from harness.suites.documents import parse_json
 from harness.suites.templates import to_text
@@ -39,8 +40,7 @@ def structured(value: Any, part: str, source: str) -> Any:
 
 
 def read_checks(value: Any, source: str) -> list[Any]:
-    checks = [] if is_blank(value) else structured(value, "checks", source)
-    return checks if isinstance(checks, list) else [checks]
+    return [] if is_blank(value) else as_list(structured(value, "checks", source))
 
 
 def read_tags(value: Any, source: str) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ def read_tags(value: Any, source: str) -> tuple[str, ...]:
         if not value.lstrip().startswith("["):
             return _split_tags(value)
         value = structured(value, "tags", source)
-    tags = value if isinstance(value, list) else [value]
+    tags = as_list(value)
     if any(isinstance(tag, list | dict) for tag in tags):
         raise _unfit("tags", source, "should be words. Write them like [easy, geography]")
     return tuple(clean_tag(to_text(tag)) for tag in tags if not is_blank(tag))
@@ -86,8 +86,7 @@ def _message(message: Any, source: str) -> dict[str, str]:
     role = str(message.get("role")).strip().lower()
     if role not in ROLES:
         raise _unfit("messages", source, f"has the role `{role}`. Use {', '.join(ROLES)}")
-    content = message["content"]
-    pieces = content if isinstance(content, list) else [content]
+    pieces = as_list(message["content"])
     texts = [piece.get("text") if isinstance(piece, dict) else piece for piece in pieces]
     if None in texts or message.get("tool_calls"):
         raise _unfit("messages", source, "holds content that is not text. Keep only text")

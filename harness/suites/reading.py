@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from harness.config.files import read_text
 from harness.config.suite import SuiteSettings
@@ -44,8 +44,3 @@ class Reading:
 def shown(path: Path, root: Path) -> str:
     relative = os.path.relpath(path, root)
     return str(path) if relative.startswith("../../../") else relative
-
-
-def is_inside(place: str) -> bool:
-    """Whether a relative path stays below the folder that it starts from."""
-    return not place.startswith("/") and ".." not in PurePosixPath(place).parts

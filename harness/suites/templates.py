@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache, partial
 from typing import Any
 
+from harness.config.check_kinds import as_text
 from harness.config.files import suggest
 
 _FIELD = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
@@ -20,14 +21,12 @@ class TemplateError(Exception):
 
 
 def to_text(value: Any) -> str:
-    """A field as text: `true` and not `True`, and JSON for a list or a mapping."""
+    """A field as text. A null one has none."""
     if type(value) is str:
         return value
     if value is None:
         raise TemplateError("a field that it uses is null. Fill it in, or write `field or ''`")
-    if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+    return as_text(value)
 
 
 def names_in(text: str) -> list[str]:

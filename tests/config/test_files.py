@@ -45,6 +45,7 @@ def test_another_encoding_is_refused_with_its_line():
         ("endpoints: {a: {base_ur: x}}", "Did you mean `base_url`?"),
         ("\nrepeats: many", "line 2: `repeats` is 'many'"),
         ("```yaml\nrepeats: 1\n```", "line 1: a Markdown code fence"),
+        ("judge: {model: m, params: {temperature: low}}", "`temperature` is 'low'"),
         ("timeout: .inf", "`timeout`"),
         ("repeats: 1\nrepeats: 2", "line 2: `repeats` is already set on line 1"),
         ("gate:\n\talpha: 0.1", "line 2: not valid YAML"),

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from harness.config.check_kinds import as_list
 from harness.config.yaml_document import MAX_NESTING, Document
 from harness.errors import UserError
 from harness.suites.documents import DOCUMENTS, list_rows, read_document
@@ -68,7 +69,7 @@ def _is_test(fields: Mapping[str, Any]) -> bool:
 
 def _tests(tests: Any, files: Files, document: Document) -> Iterator[Row]:
     """Inline tests, and those of the files that are named among them."""
-    items = tests if isinstance(tests, list) else [tests]
+    items = as_list(tests)
     for item, row in zip(filter(None, items), list_rows(document, items), strict=False):
         if not isinstance(item, str):
             for test in files.listed(row.fields, row.source):
@@ -202,6 +203,6 @@ def _tags(test: Mapping[str, Any]) -> list[str]:
     return [
         str(item) if key == "tags" else f"{key}:{item}"
         for key, value in test["metadata"].items()
-        for item in (value if isinstance(value, list) else [value])
+        for item in as_list(value)
         if not isinstance(item, dict | list)
     ]

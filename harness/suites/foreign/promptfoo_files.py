@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from harness.config.check_kinds import as_list
 from harness.config.yaml_document import Document
 from harness.errors import UserError
 from harness.suites.documents import DOCUMENTS, parse_json, read_document
@@ -42,8 +43,8 @@ class Files:
     def listed(self, value: Any, source: str) -> list[Any]:
         """A list, however it is given, with what its items point to in their place."""
         value = self.value(value, source)
-        items = [self.value(item, source) for item in _as_list(value)]
-        return [item for each in items for item in _as_list(each)]
+        items = [self.value(item, source) for item in _items(value)]
+        return [item for each in items for item in _items(each)]
 
     def load(self, reference: str, source: str) -> Any:
         path, *others = self.matching(reference, source)
@@ -66,7 +67,7 @@ class Files:
     def first_prompt(self, prompts: Any) -> str | list[dict[str, Any]] | None:
         """A template, or chat messages that hold templates."""
         source = self.config.source("prompts")
-        entries = list(prompts) if isinstance(prompts, dict) else _as_list(prompts)
+        entries = list(prompts) if isinstance(prompts, dict) else _items(prompts)
         if not entries:
             return None
         prompt = entries[0]
@@ -98,10 +99,8 @@ class Files:
         return value
 
 
-def _as_list(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
+def _items(value: Any) -> list[Any]:
+    return [] if value is None else as_list(value)
 
 
 def chat_messages(prompt: Any) -> list[dict[str, Any]] | None:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from harness.config.check_kinds import as_list, is_inside
 from harness.config.files import read_text
 from harness.config.yaml_document import Document
 from harness.errors import UserError
 from harness.suites.documents import list_rows, read_document
 from harness.suites.foreign.assertions import EQUIVALENTS, Refusals, Unsupported, to_check
 from harness.suites.parts import read_flag
-from harness.suites.reading import Reading, is_inside
+from harness.suites.reading import Reading
 from harness.suites.row import Row
 
 PROMPT_KEYS = ("prompt", "query", "input")
@@ -80,7 +81,7 @@ def _graded(row: Row, refusals: Refusals) -> Iterator[dict[str, Any]]:
     expected = row.fields.get("expected_output")
     reference = {"reference": expected} if isinstance(expected, str) and expected.strip() else {}
     lists = [row.fields.get(key) or [] for key in ASSERTION_KEYS]
-    assertions = [item for each in lists for item in (each if isinstance(each, list) else [each])]
+    assertions = [item for each in lists for item in as_list(each)]
     if reference and not assertions:
         yield {"rubric": f"The result fits this description: {expected}"}
     for assertion in assertions:
@@ -112,7 +113,7 @@ def _check(assertion: Any, source: str) -> dict[str, Any]:
 def _workspace(row: Row, path: Path) -> dict[str, Any] | None:
     """An eval's `files` are relative to the skill, which holds the evals' folder."""
     names = row.fields.get("files") or []
-    if not isinstance(names, list) or not all(isinstance(n, str) and is_inside(n) for n in names):
+    if not isinstance(names, list) or not all(map(is_inside, names)):
         raise UserError(f"{row.source}: `files` should list paths inside the skill's folder.")
     skill, beside = path.parent.parent, path.parent
     files = {
