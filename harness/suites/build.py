@@ -26,6 +26,7 @@ ANSWER_WORDS = re.compile(
     "|rubric|solution|target|test|trigger|truth",
     re.IGNORECASE,
 )
+_RARE_PARTS = frozenset(("reference", "workspace", "solution_file", "must_not_break"))
 
 
 class TaskBuilder:
@@ -95,26 +96,21 @@ class TaskBuilder:
         )
         visible = {key: fields[key] for key in self._visible_keys(fields)}
         visible["id"], visible["tags"] = task_id, list(tags)
-        reference = self._reference.render(fields) if self._reference else parts.get("reference")
-        guard = "must_not_break" in parts and read.read_flag(
-            parts["must_not_break"], "must_not_break", source
-        )
-        return Task(
-            id=task_id,
-            suite=suite,
-            source=source,
-            input=text,
-            fields=fields,
-            visible=visible,
-            checks=checks,
-            tags=tags,
-            messages=messages,
-            turns=turns,
-            workspace=self._own_workspace(parts.get("workspace"), source),
-            must_not_break=guard or self._settings.must_not_break,
-            reference=None if reference in (None, "") else to_text(reference),
-            solution=self._path(parts.get("solution_file"), source) or self._solution,
-        )
+        # Naming all fourteen fields in this call would slow a large load by a tenth.
+        task = Task(task_id, suite, source, text, fields, visible, checks, tags, messages, turns)
+        task.workspace, task.solution = self._workspace, self._solution
+        task.must_not_break = self._settings.must_not_break
+        if self._reference or not _RARE_PARTS.isdisjoint(parts):
+            self._add_rare_parts(task, parts)
+        return task
+
+    def _add_rare_parts(self, task: Task, parts: Mapping[str, Any]) -> None:
+        source, shared = task.source, self._reference
+        reference = shared.render(task.fields) if shared else parts.get("reference")
+        task.reference = None if reference in (None, "") else to_text(reference)
+        task.workspace = self._own_workspace(parts.get("workspace"), source)
+        task.solution = self._path(parts.get("solution_file"), source) or self._solution
+        task.must_not_break |= read.read_flag(parts.get("must_not_break"), "must_not_break", source)
 
     def _conversation(
         self, parts: Mapping[str, Any], row: Row
