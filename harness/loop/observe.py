@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import accumulate
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from harness.errors import UserError
@@ -28,6 +29,8 @@ TURNS_PER_COMMIT = 500
 BACKLOG_BYTES = 16 * 2**20
 """Less is read in about the time that another process takes to start."""
 
+Share = tuple[Project, list[Path], set[Path]]
+
 
 def observe(project: Project, logs: Sequence[Path] | None = None, *, workers: int = 0) -> Added:
     """Store the new turns of some files or folders, or else of the project's own logs.
@@ -45,13 +48,30 @@ def observe(project: Project, logs: Sequence[Path] | None = None, *, workers: in
     named, shares = set(logs or ()), min(workers + 1, len(files))
     if shares < 2 or not _is_backlog(project, files):
         return _read(project, files, named)
-    with multiprocessing.get_context("spawn").Pool(shares - 1) as pool:
-        work = [(replace(project), files[n::shares], named) for n in range(1, shares)]
-        others = pool.starmap_async(_read, work)
-        added = _read(project, files[::shares], named)
-        for other in others.get():
-            added.include(other)
+    work = [(replace(project), files[n::shares], named) for n in range(shares)]
+    answers = [_start_worker(share) for share in work[1:]]
+    added = _read(*work[0])
+    for share, answer in zip(work[1:], answers, strict=True):
+        with answer:
+            try:
+                added.include(answer.recv())
+            except EOFError:  # The worker failed or was killed. Go on from its bookmarks.
+                added.include(_read(*share))
     return added
+
+
+def _start_worker(share: Share) -> Connection:
+    """A pool would wait for ever for a worker that was killed."""
+    context = multiprocessing.get_context("spawn")
+    answer, pipe = context.Pipe(duplex=False)
+    with pipe:
+        context.Process(target=_work, args=(share, pipe), daemon=True).start()
+    return answer
+
+
+def _work(share: Share, pipe: Connection) -> None:
+    with suppress(Exception, KeyboardInterrupt):  # The caller meets the same, and reports it.
+        pipe.send(_read(*share))
 
 
 def _is_backlog(project: Project, files: list[Path]) -> bool:

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import time
+from multiprocessing.context import SpawnProcess
 from pathlib import Path
 
 import pytest
@@ -166,7 +167,11 @@ def test_processes_that_race_or_are_killed_count_each_turn_once(project):
     assert project.run("status", "--json").json["turns"] == 1500
 
 
-def test_workers_share_a_backlog(project, monkeypatch):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_workers_share_a_backlog_and_none_is_needed(project, monkeypatch, is_killed):
+    start = SpawnProcess.start
+    if is_killed:
+        monkeypatch.setattr(SpawnProcess, "start", lambda worker: (start(worker), worker.kill()))
     monkeypatch.setattr(observing, "BACKLOG_BYTES", 0)
     project.write({f"logs/{n}.jsonl": lines(dsh(story(), f"s{n}")) for n in range(3)})
     found = Project.find(project.root, required=False)
