@@ -12,6 +12,7 @@ from harness.probing.history import Adoption, adoptions
 from harness.probing.project import Project
 from harness.store import mailbox
 from harness.store.notes import JOURNAL, append_note, is_noted
+from harness.suites.task import NO_TASKS
 
 LONGEST_QUOTE = 300
 
@@ -69,26 +70,27 @@ def _committed(project: Project, watch: Watch) -> Adoption | None:
 
 
 def _tell(project: Project, watch: Watch, adoption: Adoption) -> None:
-    refs, resolver = (f"{adoption.id}^", adoption.id), project.resolver()
-    old, new = (resolver.resolve("", ref) for ref in refs)
+    refs = (f"{adoption.id}^", adoption.id)
+    old, new = (_arm(project, ref) for ref in refs)
     known = old.system.splitlines()
     if added := " ".join(line for line in new.system.splitlines() if line and line not in known):
         change = f'The prompt now says: "{added:.{LONGEST_QUOTE}}".'
     else:
         change = f"It changes {', '.join(project.repo.changed_paths(*refs)):.{LONGEST_QUOTE}}."
-    watch.reason = _left_to_the_user(old, new)
+    watch.reason = toggles_to_set(project, *refs)
     watched = f"Watching the next {project.settings.loop.watch_turns} turns."
     details = " ".join(filter(None, [watch.reason, change, watched]))
     announce(project, f"Applied {watch.title} ({adoption.id[:12]}).", details)
 
 
-def _left_to_the_user(old: Arm, new: Arm) -> str:
+def toggles_to_set(project: Project, before: str, after: str) -> str:
     """A host's tools are set in its permissions, which nothing machine-made may touch."""
-    toggled = [
-        f"`{name}` {'on' if is_on else 'off'}"
-        for name, is_on in new.settings.tools.items()
-        if old.settings.tools.get(name) != is_on
-    ]
-    if not toggled:
-        return ""
-    return f"It is not live: toggles hold in probes only. Turn {', '.join(toggled)} in your host."
+    old, new = (_arm(project, commit).settings.tools for commit in (before, after))
+    words = {True: "on", False: "off", None: "back to its default"}
+    changed = [name for name in old | new if old.get(name) != new.get(name)]
+    toggles = ", ".join(f"`{name}` {words[new.get(name)]}" for name in changed)
+    return toggles and f"It is not live: toggles hold in probes only. Turn {toggles} in your host."
+
+
+def _arm(project: Project, commit: str) -> Arm:
+    return project.resolver(NO_TASKS).resolve("", commit)

@@ -3,7 +3,7 @@
 import time
 
 from harness.changes.commit import Busy
-from harness.loop.apply import announce, try_to_apply
+from harness.loop.apply import announce, toggles_to_set, try_to_apply
 from harness.loop.drift import MOST_WINDOWS, rule
 from harness.loop.observations import Observations
 from harness.loop.watches import Stage, Watch, Watches, moment
@@ -79,7 +79,8 @@ def _roll_back(project: Project, watches: Watches, watch: Watch) -> None:
         announce(project, f"Could not roll back {change}.", f"{watch.reason} {advice}")
         watch.state = "conflict"
     else:
-        announce(project, f"Rolled back {change}.", watch.reason)
+        toggles = toggles_to_set(project, str(watch.adoption), f"{watch.adoption}^")
+        announce(project, f"Rolled back {change}.", f"{watch.reason} {toggles}")
         watch.state = "rolled back"
     watch.since = time.time()
     for other in watches.unfinished():

@@ -86,3 +86,6 @@ def test_a_toggle_is_not_passed_off_as_live(project, model):
     ran = add_turns(project.commit(story_files(AGENT)), 3, failing=True).run("loop")
     for told in (ran.stdout, *mailbox.take_notices(project.root), project.read(JOURNAL)):
         assert "not live" in told and "Turn `bash` off in your host" in told
+    add_turns(project, 12, steps=9).run("observe", "candidates")
+    (notice,) = mailbox.take_notices(project.root)
+    assert "Rolled back" in notice and "Turn `bash` back to its default" in notice
