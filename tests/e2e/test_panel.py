@@ -27,7 +27,6 @@ TRY_TO_READ = "url => fetch(url).then(answer => answer.text(), () => 'refused')"
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    monkeypatch.delenv("DSH_AGENTS_HOME", raising=False)
     return fresh_home(tmp_path / "home", monkeypatch)
 
 

@@ -9,7 +9,6 @@ import yaml
 
 from harness.probing.project import Project as Opened
 from harness.serve.connect.links import link_skills
-from tests.support import live
 from tests.support.project import Project
 
 FILES = {"harness.yaml": {"agent": {"kind": "codex"}}, "probe.yaml": {}}
@@ -35,9 +34,8 @@ every_host = pytest.mark.parametrize("host", THEIRS)
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch, project):
+def committed(project):
     project.commit(FILES)
-    return live.fresh_home(tmp_path / "home", monkeypatch)
 
 
 def everything(folder):

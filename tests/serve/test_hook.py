@@ -24,8 +24,7 @@ LOAD = {"tool_name": "Skill", "tool_input": {"skill": "tides"}, "tool_use_id": "
 
 
 @pytest.fixture(autouse=True)
-def connected(project, tmp_path, monkeypatch):
-    live.fresh_home(tmp_path / "home", monkeypatch)
+def connected(project, home):
     project.commit({"harness.yaml": {"agent": {"kind": "codex"}}, "probe.yaml": {}})
     for host in ("claude-code", "codex"):
         assert project.run("connect", host).code == 0

@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 
 from harness.serve.mcp import tools
 from harness.serve.mcp.server import make_server
-from tests.support import dream_story, live, study
+from tests.support import dream_story, study
 from tests.support.project import HARNESS
 from tests.support.skill_story import skill_files
 
@@ -39,8 +39,7 @@ def finished(project, tool, **arguments):
 
 
 @pytest.fixture(autouse=True)
-def surroundings(monkeypatch, tmp_path):
-    live.fresh_home(tmp_path / "home", monkeypatch)
+def no_first_wait(monkeypatch):
     monkeypatch.setattr(tools, "FIRST_WAIT", 0)
 
 

@@ -20,18 +20,11 @@ from harness.skills.learned import LISTS
 from harness.study.jobs import JobState, Kind
 from harness.study.lesson import LessonStatus
 from tests.support.dream_story import dream, dreaming, give_user_the_skill, is_dreaming, misuse
-from tests.support.live import fresh_home
 from tests.support.panel import fill, run_id, served
 from tests.support.quiz import MODEL
 from tests.support.study import configure, imported, source, studied, task
 
 DETAILS = ["/candidates/patch", "/skills/skill", "/study/note", "/study/source", "/study/lesson"]
-
-
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    monkeypatch.delenv("DSH_AGENTS_HOME", raising=False)
-    return fresh_home(tmp_path / "home", monkeypatch)
 
 
 @pytest.fixture

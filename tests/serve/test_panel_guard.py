@@ -11,7 +11,7 @@ from harness.errors import UserError
 from harness.serve.panel.routes import PAGES
 from harness.serve.panel.server import serving
 from tests.support.dream_story import dreaming, give_user_the_skill, is_dreaming, misuse
-from tests.support.live import fresh_home, wait_until
+from tests.support.live import wait_until
 from tests.support.model_server import Delay
 from tests.support.panel import Client, run_id, served
 from tests.support.quiz import MODEL, quiz_files
@@ -21,12 +21,6 @@ READING = [*PAGES, REPORT, "/style.css", "/nowhere"]
 REVERT = "/skills/dreams/revert"
 CHANGING = ["/skills/dreams/run", REVERT]
 OTHER_HOSTS = ["other.test", "127.0.0.1.other.test", "localhost.other.test:80", "a@localhost"]
-
-
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    monkeypatch.delenv("DSH_AGENTS_HOME", raising=False)
-    return fresh_home(tmp_path / "home", monkeypatch)
 
 
 @pytest.fixture

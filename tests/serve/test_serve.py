@@ -54,8 +54,7 @@ def test_a_job_that_fails_or_blocks_stops_no_other_and_a_pass_waits_for_the_turn
     assert runs.index("turn ended") < runs.index("pass")
 
 
-def test_it_serves_the_panel_and_studies_until_a_signal(quiz, model, tmp_path, monkeypatch):
-    live.fresh_home(tmp_path / "home", monkeypatch)
+def test_it_serves_the_panel_and_studies_until_a_signal(quiz, model):
     model.script = study.diligent
     study.configure(quiz, auto_run=True).write("inbox/style.json", study.task("style"))
     serve = quiz.start("serve", "--port", "0", "--json")

@@ -45,6 +45,7 @@ env_key = "OPENAI_API_KEY"
 def fresh_home(folder, monkeypatch):
     """No test touches the settings of whoever runs it."""
     monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.delenv("DSH_AGENTS_HOME", raising=False)
     for variable, name in HOMES.items():
         (folder / name).mkdir(parents=True)
         monkeypatch.setenv(variable, str(folder / name))
