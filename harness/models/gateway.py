@@ -19,11 +19,12 @@ from harness.models.access import Access
 from harness.models.budget import Budget
 from harness.models.call import CHAT, COUNT_TOKENS, Answer, Call, Json
 from harness.models.failures import Broken, Rejected, Stalled, Transient
+from harness.models.local.source import folder_version
 from harness.models.meter import Meter
 from harness.models.replay import request_key
 from harness.models.reply import Reply, read_reply
 from harness.models.retries import Lane
-from harness.models.routes import USUAL_URLS, Route, Routes
+from harness.models.routes import LOCAL, USUAL_URLS, Route, Routes
 from harness.models.transports import Transports, is_embedded
 from harness.models.usage import Usage, estimate_usage
 from harness.models.workspaces import moved
@@ -68,8 +69,10 @@ class Gateway:
         return self._routes.has_key(provider)
 
     def fingerprint(self, model: str | None) -> str:
-        """The endpoint of a model, or with None of all that a program may call."""
-        return self._routes.fingerprint(model)
+        """What serves a model: its endpoint or files. With None, all that a program may call."""
+        provider, name = self._routes.split(model) if model is not None else ("", "")
+        files = folder_version(name) if provider == LOCAL else None
+        return self._routes.fingerprint(model) + (files or "")
 
     def price(self, model: str, tokens: Tokens) -> float | None:
         return _price(Route(*self._routes.split(model)), Usage(tokens))

@@ -10,7 +10,8 @@ from platformdirs import user_cache_path
 
 from harness.digest import digest
 from harness.errors import UserError
-from harness.models.local.convert import TEXT_FILES, WEIGHTS, convert, read_config
+from harness.models.local.convert import convert, read_config
+from harness.models.local.source import TEXT_FILES, WEIGHTS, folder_version
 
 
 def converted_folder(name: str) -> Path:
@@ -34,14 +35,8 @@ def converted_folder(name: str) -> Path:
 
 
 def _cache_name(name: str, source: Path) -> str:
-    identity: object = name
-    if source.is_dir():
-        # A folder's files can be replaced, as by another round of fine-tuning.
-        files = sorted(path for pattern in (*TEXT_FILES, WEIGHTS) for path in source.glob(pattern))
-        identity = [
-            (path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in files
-        ]
-    return f"{re.sub(r'[^A-Za-z0-9.-]', '_', source.name)[:60]}-{digest(identity)[:12]}"
+    version = folder_version(name) or digest(name)
+    return f"{re.sub(r'[^A-Za-z0-9.-]', '_', source.name)[:60]}-{version[:12]}"
 
 
 def _build(name: str, source: Path, target: Path) -> None:

@@ -11,15 +11,8 @@ from safetensors import SafetensorError, safe_open
 
 from harness.errors import UserError
 from harness.models.local.chat_format import ChatFormat
+from harness.models.local.source import TEXT_FILES, WEIGHTS
 
-TEXT_FILES = (
-    "config.json",
-    "generation_config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "chat_template.jinja",
-)
-WEIGHTS = "model*.safetensors"
 RUNTIME_FOLDER = "ctranslate2"
 
 _ADVICE = "Use one like local/HuggingFaceTB/SmolLM2-360M-Instruct, or serve it under `endpoints`."
