@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Any
 
 from harness.probing.contest import Contest
 from harness.reports import figures
-from harness.reports.result import ArmSummary, CandidateResult, Look, TagSummary, TaskChange
+from harness.reports.result import ArmSummary, CandidateResult, TagSummary, TaskChange
 from harness.trials.rounds import Outcome, Pair
 
 
@@ -17,10 +16,8 @@ def summarise(contest: Contest) -> CandidateResult:
     scored = [pair for pair in contest.pairs if not pair.lost]
     tasks = _by_task(scored) | _by_task(pair for pair in contest.guarded if not pair.lost)
     changes = sorted(map(_change, tasks.values()), key=lambda c: -abs(c.candidate - c.baseline))
-    looks = [Look(**vars(look)) for look in decision.looks]
-    decided: dict[str, Any] = vars(decision) | {"looks": looks}
     result = CandidateResult(
-        **decided,
+        **vars(decision),
         name=contest.name,
         baseline=_arm([p.baseline for p in scored], [p.baseline for p in contest.pairs]),
         candidate=_arm([p.candidate for p in scored], [p.candidate for p in contest.pairs]),

@@ -8,13 +8,12 @@ from pydantic import BaseModel, Field, PrivateAttr
 
 from harness.changes.rows import RowChange
 from harness.config.probe import GateSettings
+from harness.stats import decision
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Verdict = Literal[
-    "improved", "non-inferior", "no-improvement", "unchanged", "regressed", "inconclusive"
-]
+Verdict = Literal[decision.Verdict, "unchanged"]
 
 
 class ArmSummary(BaseModel):
@@ -43,14 +42,6 @@ class TagSummary(BaseModel):
     tasks: int
     baseline: float
     candidate: float
-
-
-class Look(BaseModel):
-    """The evidence at one look of the stopping rule."""
-
-    pairs: int
-    delta: float
-    interval: tuple[float, float]
 
 
 class CandidateResult(BaseModel):
@@ -89,7 +80,7 @@ class CandidateResult(BaseModel):
     broke_guarded: list[str] = Field(default_factory=list)
     """The broken tasks that were marked as ones that must not break."""
     tags: list[TagSummary] = Field(default_factory=list)
-    looks: list[Look] = Field(default_factory=list)
+    looks: list[decision.Look] = Field(default_factory=list)
     touched: int | None = None
     """How many of the candidate's trials met the changed part. None when that cannot be seen."""
     earlier_attempts: int = 0

@@ -7,11 +7,11 @@ from statistics import mean
 from harness.reports.result import (
     ArmSummary,
     CandidateResult,
-    Look,
     ProbeResult,
     RowChange,
     TaskChange,
 )
+from harness.stats.decision import Look
 from harness.store.trial import CheckResult, Trial
 from harness.transcripts.transcript import Step, Tokens, Transcript
 
