@@ -36,7 +36,7 @@ class Referee:
     def __init__(
         self, plan: Plan, gate: GateSettings, *, candidates: int = 1, full: bool = False
     ) -> None:
-        self._plan, self._gate, self._full = plan, gate, full
+        self._plan, self._gate = plan, gate
         self._evidence = Evidence(plan, gate, candidates, full)
         self._losses = Losses()
         self._waiting: list[tuple[Measure, Measure]] = []
