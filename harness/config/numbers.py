@@ -18,11 +18,13 @@ NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
+FRACTION = re.compile(r"(?<!\d)\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 
 
 def final_number(text: str) -> Decimal | None:
     """The first number after the last `####` or `\\boxed{`, or else the last number."""
     text = text[-TAIL:].replace("{,}", ",").replace("\\$", "$")
+    text = FRACTION.sub(r"\1/\2", text)
     for mark in ANSWER_MARKS:
         _, marked, rest = text.rpartition(mark)
         # A Markdown heading also starts with ####, but more lines of working follow it.

@@ -26,7 +26,7 @@ from harness.store.database import Store
 from harness.store.trial import CheckResult, Trial
 from harness.suites.task import Task
 
-REVISION = 1
+REVISION = 2
 """Raise it when a built-in check changes its meaning, so that stored trials are scored again."""
 JUDGED = "judged-"
 """Starts the key of a result that came from the judge."""

@@ -73,6 +73,8 @@ def test_a_check_tells_right_from_wrong(score, check, right, wrong):
         ("\\boxed{1{,}000} after 3 days", "1000"),
         ("#### 18 (9 times 2)", "18"),
         ("#### Step 1\nAdd 2 to get 9.", "9"),
+        ("\\boxed{\\frac{3}{4}}", "0.75"),
+        ("so $-\\dfrac{1}{2}$", "-0.5"),
         ("1.5e3", "1500"),
     ],
 )
