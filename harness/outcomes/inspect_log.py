@@ -2,6 +2,7 @@
 
 import json
 import sys
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,10 @@ from harness.transcripts.transcript import Tokens
 
 if sys.version_info >= (3, 14):
     import zipfile
+
+    from compression.zstd import ZstdError
 else:
-    from backports.zstd import zipfile
+    from backports.zstd import ZstdError, zipfile
 
 LARGEST_SAMPLE = 500_000_000
 
@@ -29,7 +32,7 @@ def archived_samples(path: Path) -> Iterator[Mapping[str, Any]]:
                     raise UserError(f"{path}: {member.filename} is over {LARGEST_SAMPLE:,} bytes.")
                 if member.filename.startswith("samples/") and member.filename.endswith(".json"):
                     yield json.loads(whole_characters(archive.read(member).decode()))
-    except zipfile.BadZipFile as error:
+    except (zipfile.BadZipFile, ZstdError, zlib.error, EOFError) as error:
         raise UserError(f"{path} is not a whole Inspect log ({error}). Copy it again.") from None
 
 

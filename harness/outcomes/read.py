@@ -23,7 +23,7 @@ def read_arms(path: Path, scorer: str = "") -> dict[str, list[Trial]]:
         )
     try:
         arms = _read(path, scorer)
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+    except (KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
         raise UserError(
             f"{path} cannot be read as results ({type(error).__name__}: {error}). "
             "Write it again, or give a table with `task` and `score`."

@@ -24,6 +24,7 @@ def read_score(value: object, source: str) -> float | None:
         score = -1
     if not 0 <= score <= 1:
         raise UserError(
-            f"{source}: the score is {value!r:.60}. Give a number from 0 to 1, or pass or fail."
+            f"{source}: the score is {value!r:.60}. Give a number from 0 to 1, "
+            "a percentage such as 85%, or pass or fail."
         )
     return score

@@ -50,6 +50,22 @@ def test_a_table_as_a_spreadsheet_saves_it_against_jsonl(project):
     assert compare(project, old, new, names=("a.csv", "b.jsonl")).candidate["delta"] == 0.5
 
 
+def test_names_and_amounts_are_read_as_people_save_them(project):
+    old = 'task,score,tokens,cost,seconds\ncaf\u00e9 1,0,"1,500",$0.015,"1,200.5"\n'
+    new = "task;score;tokens;cost;seconds\ncafe\u0301\xa01;1;1\xa0500;0,015;1200,5\n"
+    trials = project.trials(compare(project, old, new))
+    read = [(t["task"], t["tokens"]["input"], t["cost"], t["seconds"]) for t in trials]
+    assert read == [("caf\u00e9 1", 1500, 0.015, 1200.5)] * 2
+
+
+def test_a_damaged_inspect_log_is_refused(project):
+    log = bytearray((DATA / "inspect-candidate.eval").read_bytes())
+    start = log.index(b".json", log.index(b"samples/")) + 5
+    log[start : start + 40] = bytes(40)
+    ran = compare(project, table(5), bytes(log), names=("a.csv", "b.eval"))
+    assert (ran.code, "not a whole Inspect log" in ran.stderr) == (2, True), ran.stderr
+
+
 def test_repeats_are_averaged_by_task_even_where_their_number_differs(project):
     def rows(score):
         trials = [(task, trial) for task in range(10) for trial in range(1 + task % 3)]
@@ -77,6 +93,9 @@ def test_the_gate_comes_from_the_options(project):
         ("task,score\n", "no results"),
         ("task,score\nother,1\n", "share no task"),
         ("task,trial,score\n000,1,1\n000,1,0\n", "also at"),
+        ("task,score\n000,1\n001,0\nAverage,50%\n", "line 4: `Average` holds the mean"),
+        ("task;score;tokens\n000;1;1.500\n", "no mark between its thousands"),
+        ("task;score;seconds\n000;1;1,500\n", "no mark between its thousands"),
     ],
 )
 def test_bad_results_are_refused_with_the_cause(project, new, words):
