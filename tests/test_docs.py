@@ -1,13 +1,16 @@
 """The examples in the docs work, and their links lead somewhere."""
 
 import re
+import shlex
 import subprocess
 import sys
 from contextlib import chdir
 
 import pytest
+import typer
 import yaml
 
+from harness.cli.app import app
 from harness.config.checks import parse_check
 from harness.config.files import parse_settings
 from harness.config.harness import HarnessSettings
@@ -72,6 +75,41 @@ def test_the_plugins(quiz, model, monkeypatch):
     quiz.write("harness.yaml", quiz.read("harness.yaml").replace("chat", "second-thoughts"))
     result = quiz.probe(".", "--full").candidate
     assert (result["baseline_mean"], result["candidate_mean"]) == (0, 1)
+
+
+def test_the_python_check(project, needs_sandbox):
+    follow("docs/checks.md", project)
+    task = {"input": "Greet.", "limit": 1, "reference": "Hello there"}
+    project.write("suites/a.yaml", {"tasks": [task], "checks": [{"python": "checks:is_short"}]})
+    assert "2 words" in project.run("suite", "check").stdout
+
+
+def command_lines(page):
+    """Each `harness` command, and whether it is whole. One in a sentence may be only its start."""
+    for block in blocks(page):
+        for line in re.findall(r"^(?:\$ )?harness (.*)", block.text.replace("\\\n", ""), re.M):
+            yield line, block.language in ("sh", "console")
+    for line in re.findall(r"`harness\s(?!COMMAND)([^`]+)`", (ROOT / page).read_text()):
+        yield line, False
+
+
+def test_every_command_line_parses():
+    top = typer.main.get_command(app)
+    lines = [(page, *line) for page in PAGES for line in command_lines(page)]
+    assert len(lines) > 50
+    for page, line, is_whole in lines:
+        command, words = top, shlex.split(line, comments=True)
+        while words and hasattr(command, "commands") and not words[0].startswith("-"):
+            assert words[0] in command.commands, (page, line)
+            command = command.commands[words.pop(0)]
+        known = {name for each in command.params for name in each.opts + each.secondary_opts}
+        written = {word.strip("[]").partition("=")[0] for word in words}
+        assert {word for word in written if word.startswith("--")} <= {*known, "--help"}, (
+            page,
+            line,
+        )
+        if is_whole and "--help" not in words:
+            command.make_context(f"{page}: harness {line}", words)
 
 
 def yaml_examples():

@@ -3,24 +3,10 @@ import json
 
 import pytest
 
+from tests.support.docs import blocks
 from tests.support.quiz import quiz_files
 
-HUMANEVAL = """
-    tasks: HumanEval.jsonl
-    input: "{{ prompt }}"
-    checks:
-      - run: |
-          python3 -I - <<'END'
-          import json, os
-          task = json.load(open(os.environ["TASK_FILE"]))
-          answer = open(os.environ["OUTPUT_FILE"]).read()
-          program = f"{task['prompt']}{answer}\\n{task['test']}\\ncheck({task['entry_point']})"
-          try:
-              exec(program, {})
-          except SystemExit:
-              raise RuntimeError("the answer exited before the tests ended")
-          END
-"""
+[HUMANEVAL] = [block.text for block in blocks("docs/suites.md") if "HumanEval.jsonl" in block.text]
 
 
 def suite(project, checks, rows=None):
@@ -77,8 +63,11 @@ def test_humaneval_needs_only_a_suite_file(project, model, shared, needs_sandbox
     lines = gzip.decompress((shared / "suites/HumanEval.jsonl.gz").read_bytes()).splitlines()
     rows = [json.loads(line) for line in lines[:count]]
     solutions = {row["prompt"].strip(): row["canonical_solution"] for row in rows}
-    model.script = lambda asked: solutions[asked.user.strip()] if "Solve" in asked.system else ""
+    model.script = lambda asked: (
+        solutions[asked.user.partition("\n\n")[2].strip()] if "Solve" in asked.system else ""
+    )
+    data = gzip.compress(b"\n".join(lines[:count]))
     files = quiz_files(suites=["suites/code.yaml"])
-    project.commit(files | {"suites/code.yaml": HUMANEVAL, "suites/HumanEval.jsonl": rows})
+    project.commit(files | {"suites/code.yaml": HUMANEVAL, "suites/HumanEval.jsonl.gz": data})
     result = project.branch("solve", {"prompt.md": "Solve."}).probe("solve", "--full").candidate
     assert (result["tasks"], result["baseline_mean"], result["candidate_mean"]) == (count, 0, 1)
