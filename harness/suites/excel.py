@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,7 +66,8 @@ def _choose(
 def _lines(sheet: "CalamineSheet", formats: dict[tuple[int, int], Digits]) -> Iterator[Line]:
     # The rows start at the sheet's first, but the cells at the first column that is in use.
     _, margin = sheet.start or (0, 0)
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows, 1):
         cells = [
             value.replace("\r\n", "\n")
             if isinstance(value, str)
