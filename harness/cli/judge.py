@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.arguments import run_folder
 from harness.cli.output import Json, emit
 
 app = typer.Typer(help="Measure the judge.", no_args_is_help=True, rich_markup_mode=None)
@@ -27,14 +28,14 @@ def calibrate(
     import asyncio
 
     from harness.probing import calibrate as calibrating
-    from harness.probing.project import REPORTS, Project
+    from harness.probing.project import Project
     from harness.scoring.judge.findings import describe, summary
     from harness.scoring.judge.labels import read_labels
 
     project = Project.find()
     if export:
-        run = Path(export) if Path(export).exists() else project.root / REPORTS / export
-        folder = run.parent if run.is_file() else run
+        folder = run_folder(export)
+        labels.parent.mkdir(parents=True, exist_ok=True)
         rows = calibrating.export_work(
             folder, labels, limit=limit, question=question, rubric=rubric
         )

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.arguments import run_folder
 from harness.cli.output import Json, emit
 
 
@@ -15,17 +16,12 @@ def report(
 ) -> None:
     """Write a run's report.md, report.html and charts again. No trial is run."""
     import os
-    from pathlib import Path
 
-    from harness.probing.project import REPORTS, find_root
-    from harness.reports.folder import RESULT_FILE, find_run, render_again
+    from harness.reports.folder import render_again
     from harness.reports.inert import one_line
     from harness.reports.wording import headline
 
-    # A probe prints the path of report.md, so that is what people paste.
-    folder = Path(run).parent if run and Path(run).is_file() else Path(run or "")
-    if not (run and (folder / RESULT_FILE).is_file()):
-        folder = find_run(find_root() / REPORTS, run)
+    folder = run_folder(run)
     result = render_again(folder)
     lines = [f"{one_line(each.name)}: {headline(each, result)}" for each in result.candidates]
     lines += [os.path.relpath(folder / name) for name in ("report.md", "report.html")]

@@ -111,6 +111,8 @@ def test_exported_pairs_are_blind_safe_in_a_spreadsheet_and_read_back(judged, mo
     ]
     assert judged.run(*export).code == 0
     assert judged.run(*export).code == 2
+    assert judged.run("judge", "calibrate", "new/out.csv", *export[3:]).code == 0
+    assert export[-1] in judged.run(*export[:-1], "mistyped").stderr
     with (judged.root / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert {row["output_1"] for row in rows} == {"right", f"'{formula}"}
