@@ -11,7 +11,7 @@ from harness.store.trial import Trial
 from harness.suites.row import Row
 from harness.transcripts.transcript import Tokens
 
-COLUMNS = ("task", "score", "trial", "input", "output", "tokens", "cost", "seconds")
+COLUMNS = ("task", "score", "trial", "input", "output", "tokens", "cost", "seconds", "arm")
 SUMMARIES = ("average", "avg", "mean", "overall", "total")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
@@ -24,6 +24,11 @@ def table_trials(rows: Sequence[Row]) -> list[Trial]:
             raise UserError(
                 f"{row.source}: a result needs `task` and `score`. "
                 f"This row has: {', '.join(name for name in row.fields if _cell(row, name))}."
+            )
+        if _cell(row, "arm") != _cell(rows[0], "arm"):
+            raise UserError(
+                f"{row.source}: the `arm` changes here, and one arm's results would be taken for "
+                "repeats of the other's. Give each arm a file of its own."
             )
         if (first := seen.setdefault((task, trial or f"row {number}"), row)) is not row:
             raise UserError(

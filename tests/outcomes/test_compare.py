@@ -93,6 +93,7 @@ def test_the_gate_comes_from_the_options(project):
         ("task,score\n", "no results"),
         ("task,score\nother,1\n", "share no task"),
         ("task,trial,score\n000,1,1\n000,1,0\n", "also at"),
+        ("Arm,task,score\nold,000,0\nnew,000,1\n", "line 3: the `arm` changes"),
         ("task,score\n000,1\n001,0\nAverage,50%\n", "line 4: `Average` holds the mean"),
         ("task;score;tokens\n000;1;1.500\n", "no mark between its thousands"),
         ("task;score;seconds\n000;1;1,500\n", "no mark between its thousands"),
