@@ -17,6 +17,8 @@ from harness.transcripts.turn import Turn
 
 TASK_CHARS = 200
 EXCERPT_CHARS = 300
+MOST_TOKENS = 2**53
+"""A larger count is damage, and may not fit in JSON."""
 # How far beyond a cut a secret may start or end, and still be seen whole. A private key fits.
 MASKED_BEFORE, MASKED_AFTER = 4000, 300
 _ESCAPE = re.compile(r"(\\\\)|\\[nrt]")
@@ -30,7 +32,7 @@ class Facts:
     def of(self, turn: Turn, answer: str, written: datetime) -> Observation:
         """`answer` is the user's next prompt, and `written` the time of a turn that has none."""
         source, started, ended = _source_of(turn), _aware(turn.started), _aware(turn.ended)
-        prompt, session = self._masker.text(turn.prompt), str(turn.session)
+        prompt, session = self._masker.text(turn.prompt), turn.session
         correction = "" if source == "subagent" else _correction(turn.steps, answer)
         seen = Observation(
             source=source,
@@ -48,7 +50,7 @@ class Facts:
         )
         if started and ended:
             seen.duration_ms = round((ended - started).total_seconds() * 1000)
-        if turn.tokens:
+        if turn.tokens and 0 <= turn.tokens.total < MOST_TOKENS:
             seen.prompt_tokens, seen.output_tokens = turn.tokens.input, turn.tokens.output
         self._count(turn, seen)
         return seen

@@ -51,7 +51,7 @@ class Turn:
 
     @property
     def session(self) -> str:
-        return self.position.session
+        return str(self.position.session)  # A log may give any JSON value.
 
     @property
     def cwd(self) -> str | None:

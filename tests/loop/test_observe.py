@@ -226,14 +226,15 @@ def test_no_secret_reaches_any_file(project):
     assert not any(secret in written for secret in (b"plain-words", b"ghp_", b"sk-", b"hunter2"))
 
 
-def test_odd_arguments_and_file_names_stop_no_log(project):
+def test_odd_values_and_file_names_stop_no_log(project):
     deep = json.loads('{"a":' * 300 + "1" + "}" * 300)
     calls = [Call("mcp__a", deep), Call("mcp__b", {"id": 10**30, "text": "\ud83d"})]
     said = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
     project.write("logs/a.jsonl", lines(claude_code([Said("Go", calls)])))
     project.write("logs/b.json", lines([[said[0] | {"extra": deep}, said[1]]]))
     project.write(os.fsdecode(b"logs/\xff.jsonl"), lines(said))
-    assert observe(project, "logs") == (3, 2, 0, 0, 0)
+    huge = lines(claude_code([Said("Go", calls)], deep)).replace(b":100,", b":%d," % 2**63)
+    assert observe(project.write("logs/c.jsonl", huge), "logs") == (4, 4, 0, 0, 0)
 
 
 def test_a_probes_trials_are_kept_apart(quiz):
