@@ -19,6 +19,8 @@ SHORTEST_SECRET = 8
 _VALUE = r"""(?:"[^"\n]+"|'[^'\n]+'|\\"[^"\n]+"|[^\s"',;&]+)"""
 _NOT_A_SECRET = r"""(?!\\?["']?(?:[$<=]|\[masked]|(?:none|null|true|false|str|string)\b))"""
 _ASSIGNED = r"""\\?["']?[ \t]*[:=：][ \t]*"""
+# In JSON, a line starts after the letter of an escape.
+_WORD_START = r"((?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)", re.S)
 # Each shape is tried only on lines with one of its hints, which is far faster than a search.
 # What its first group matches is kept.
@@ -26,14 +28,14 @@ _SHAPES = [
     (hints.split("|"), pattern)
     for hints, pattern in {
         "k-|k_|xai-|hf_|npm_|pypi-|whsec_": (
-            r"()(?<![A-Za-z0-9])(?:sk-|[sr]k_(?:live|test)_|gsk_|xai-|hf_|npm_|pypi-|whsec_)"
+            _WORD_START + r"(?:sk-|[sr]k_(?:live|test)_|gsk_|xai-|hf_|npm_|pypi-|whsec_)"
             r"(?=[\w-]{0,80}[A-Z0-9]|[a-z]{20})[\w-]{16,}"
         ),
         "ghp_|gho_|ghu_|ghs_|ghr_|_pat_|glpat-|xox|xapp-": (
             r"()(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-)[\w-]{10,}"
         ),
         "akia|asia|aiza|ya29.|sg.|eyj": (
-            r"()(?<![A-Za-z0-9])(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}"
+            _WORD_START + r"(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}"
             r"|(?:SG\.|eyJ)[\w-]{8,2000}\.[\w.-]{8,})"
         ),
         "@|hooks.slack": r"(://[^\s:/@]*:(?=[^\s/]+@)|hooks\.slack\.com/services/)(?:[^\s/]+(?=@)|[\w/]+)",

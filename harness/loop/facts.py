@@ -1,7 +1,6 @@
 """From a turn to its observation, by counting. All text is masked first and shortened after."""
 
 import posixpath
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -21,7 +20,6 @@ MOST_TOKENS = 2**53
 """A larger count is damage, and may not fit in JSON."""
 # How far beyond a cut a secret may start or end, and still be seen whole. A private key fits.
 MASKED_BEFORE, MASKED_AFTER = 4000, 300
-_ESCAPE = re.compile(r"(\\\\)|\\[nrt]")
 
 
 class Facts:
@@ -87,7 +85,7 @@ class Facts:
         elif files := files_named(step):
             call = Call(tool, ", ".join([_relative(file, cwd) for file in files]), "file")
         else:
-            call = Call(tool, _one_line(step.arguments))
+            call = Call(tool, as_json(step.arguments).decode())
         if step.failure:
             call.failure, call.result = self._name(step.failure), self._both_ends(step.text)
         return call
@@ -117,12 +115,6 @@ def _correction(steps: list[Step], answer: str) -> str:
             return step.text
         spoken = spoken or step.kind in ("assistant", "tool")
     return answer if spoken and is_correction(answer) else ""
-
-
-def _one_line(arguments: object) -> str:
-    """As JSON, with a space for a line break: after the n of its escape, a key is not seen."""
-    start = as_json(arguments).decode()[: 2 * (EXCERPT_CHARS + MASKED_AFTER)]
-    return _ESCAPE.sub(lambda escape: escape[1] or " ", start)
 
 
 def _tally(names: Iterable[str]) -> dict[str, int]:

@@ -8,6 +8,7 @@ WITH_A_SECRET = [
     *(f"({prefix}{SECRET})" for prefix in ("github_pat_", "glpat-", "xoxb-", "AIza", "hf_")),
     f"eyJ{SECRET}.{SECRET}.{SECRET}",
     "AKIA" + "ZQ7Z" * 4,
+    f'{{"content": "first line\\nsk-{SECRET}\\tAIza{SECRET}"}}',
     f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----",
     f"-----BEGIN PRIVATE KEY-----\n{SECRET}",
     "postgres://me:Zq7@pw@db.example/app",
