@@ -8,13 +8,13 @@ from harness.config.check_kinds import KINDS
 from harness.config.harness import HarnessSettings
 from harness.config.probe import ProbeSettings
 from harness.config.suite import SuiteSettings
-from harness.store.database import STORE_FOLDER, make_ignored_folder
+from harness.store.database import STORE_FOLDER, make_store_folder
 
 
 def write_schemas(root: Path) -> None:
     """They are made from this version's settings, so they are kept out of git."""
     folder = root / STORE_FOLDER / "schemas"
-    make_ignored_folder(folder.parent)
+    make_store_folder(folder.parent)
     folder.mkdir(exist_ok=True)
     schemas = {
         "harness": HarnessSettings.model_json_schema(),

@@ -1,6 +1,7 @@
 """Opening the store: one SQLite file, shared safely by several processes."""
 
 import fcntl
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,15 +19,23 @@ BUSY_SECONDS = 30
 def make_ignored_folder(folder: Path) -> None:
     """A folder that git ignores, whatever the project's .gitignore says."""
     folder.mkdir(parents=True, exist_ok=True)
-    if not (ignore := folder / ".gitignore").exists():
-        ignore.write_text("*\n")
+    (folder / ".gitignore").write_text("*\n")
+
+
+def make_store_folder(folder: Path) -> None:
+    """It holds what people typed to their agents, so other users may not enter it."""
+    if not (folder / ".gitignore").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder.stat().st_uid == os.getuid():
+            folder.chmod(0o700)
+        make_ignored_folder(folder)
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "store.sqlite"
-        make_ignored_folder(folder)
+        make_store_folder(folder)
         self.db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
         self.db.row_factory = sqlite3.Row
         try:

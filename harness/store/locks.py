@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.store.database import make_ignored_folder
+from harness.store.database import make_store_folder
 
 
 @contextmanager
 def only_one(folder: Path, name: str) -> Iterator[bool]:
     """Never waits: gives False when another holds the lock. `folder` is the store's."""
-    make_ignored_folder(folder)
+    make_store_folder(folder)
     with (folder / f"{name}.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -32,7 +32,7 @@ def beside_others(folder: Path, name: str) -> Iterator[None]:
 @contextmanager
 def in_turn(folder: Path, name: str) -> Iterator[None]:
     """Waits for the lock, so it suits short work only."""
-    make_ignored_folder(folder)
+    make_store_folder(folder)
     with (folder / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

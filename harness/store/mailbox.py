@@ -79,9 +79,9 @@ def create(root: Root) -> None:
     if not os.path.isdir(folder := path_of(root, "")):
         from pathlib import Path
 
-        from harness.store.database import STORE_FOLDER, make_ignored_folder
+        from harness.store.database import STORE_FOLDER, make_store_folder
 
-        make_ignored_folder(Path(root, STORE_FOLDER))
+        make_store_folder(Path(root, STORE_FOLDER))
         os.makedirs(folder, mode=0o700, exist_ok=True)  # Prompts wait here.
 
 

@@ -1,17 +1,11 @@
 """Resuming, reusing and rescoring, and what makes a stored trial stale."""
 
-import sqlite3
 import threading
-from contextlib import closing
 
 import pytest
 
+from tests.support.kills import stored
 from tests.support.quiz import quiz_files
-
-
-def stored(project, query):
-    with closing(sqlite3.connect(project.root / ".harness/store.sqlite")) as db, db:
-        return db.execute(query).fetchall()
 
 
 @pytest.fixture
@@ -19,6 +13,10 @@ def probed(quiz, model):
     quiz.branch("better", {"prompt.md": "Skill 90."}).probe("better", "--full")
     model.requests.clear()
     return quiz
+
+
+def test_other_users_cannot_enter_the_store(probed):
+    assert (probed.root / ".harness").stat().st_mode & 0o077 == 0
 
 
 def test_the_same_probe_gives_the_same_verdict_for_nothing(quiz, model):
