@@ -1,11 +1,11 @@
 """The `skills` section of probe.yaml: how skills are measured and repaired."""
 
 from typing import Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
 from harness.config.base import Settings
+from harness.config.zones import known_zone
 
 EditableSource = Literal["user", "user-agents", "user-claude-code", "user-codex", "user-dsh"]
 
@@ -59,14 +59,7 @@ class DreamSettings(Settings):
     @field_validator("time_zone")
     @classmethod
     def _is_a_zone(cls, name: str) -> str:
-        try:
-            if name != "local":
-                ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(
-                f"`{name}` is not a time zone; write `local`, or a name such as Europe/Lisbon"
-            ) from None
-        return name
+        return name if name == "local" else known_zone(name)
 
 
 class SkillsSettings(Settings):

@@ -1,10 +1,11 @@
 """The `study` section of probe.yaml: where jobs come from, and how many may run."""
 
-from zoneinfo import ZoneInfo
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from harness.config.base import Settings
+from harness.config.zones import known_zone
 
 
 class StudySettings(Settings):
@@ -16,7 +17,7 @@ class StudySettings(Settings):
     """The model that studies. The default is the agent's own."""
     persona: str = ""
     """The start of the job agent's system prompt."""
-    time_zone: str = "UTC"
+    time_zone: Annotated[str, AfterValidator(known_zone)] = "UTC"
     """Where the budget's day begins and ends, such as Asia/Shanghai."""
     daily_budget: int = Field(default=5, ge=1, le=20)
     """Attempts on one calendar day, whatever their outcome."""
@@ -25,14 +26,3 @@ class StudySettings(Settings):
     poll_seconds: float = Field(default=1800, ge=60)
     memory_review: bool = True
     """Queue a weekly review of new results, and reviews of disputed lessons."""
-
-    @field_validator("time_zone")
-    @classmethod
-    def _is_known(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(
-                f"`time_zone` is {name!r:.60}, which is unknown; write a name such as Asia/Shanghai"
-            ) from None
-        return name
