@@ -43,8 +43,9 @@ async def ablate(project: Project, commit: str, only: Sequence[str], options: Op
     names = [name for name in parts if not only or any(w.lower() in name.lower() for w in only)]
     chosen = removals(project.repo, commit, {name: parts[name] for name in names})
     if not chosen:
-        known = "; ".join(parts) or "none: add a prompt row or a skill"
-        raise UserError(f"There is nothing to remove. The harness's parts are {known}.")
+        if not parts:
+            raise UserError("There is nothing to remove: the harness has no prompt row or skill.")
+        raise UserError(f"There is nothing to remove. The harness's parts are {'; '.join(parts)}.")
     gate, notes = _gate(project, len(chosen))
     project = replace(project, settings=project.settings.model_copy(update={"gate": gate}))
     result = await run_probe(project, commit, chosen, options)

@@ -13,6 +13,7 @@ from harness.outcomes.read import read_arms
 from harness.probing.contest import Contest, measure
 from harness.probing.run_folder import make_folder, new_result
 from harness.probing.summary import summarise
+from harness.reports import figures
 from harness.reports.charts import warm_up
 from harness.reports.folder import write_run
 from harness.reports.result import CandidateResult, ProbeResult, TrialCounts
@@ -64,6 +65,11 @@ def _match(baseline: Sequence[Trial], candidate: Sequence[Trial]) -> tuple[Match
             f"The files share no task: the first has `{baseline[0].task}` and the second "
             f"`{candidate[0].task}`. Run the same tasks on both arms, under the same names."
         )
+    notes = [
+        f"The {arm}'s file has no result for {figures.some(sorted(missing))}."
+        for arm, missing in ((BASELINE, new.keys() - old), (CANDIDATE, old.keys() - new))
+        if missing
+    ]
     repeats = min(max(map(len, arm.values())) for arm in (old, new))
     tasks = [
         [
@@ -72,9 +78,9 @@ def _match(baseline: Sequence[Trial], candidate: Sequence[Trial]) -> tuple[Match
         ]
         for task in sorted(old.keys() | new.keys())
     ]
-    unused = sum(len(trials[repeats:]) for arm in (old, new) for trials in arm.values())
-    note = f"One arm has more than {repeats} trials a task. Its last {unused} were left out."
-    return tasks, [note] if unused else []
+    if unused := sum(len(trials[repeats:]) for arm in (old, new) for trials in arm.values()):
+        notes.append(f"One arm has over {repeats} trials a task. Its last {unused} were left out.")
+    return tasks, notes
 
 
 def _by_task(trials: Sequence[Trial]) -> dict[str, list[Trial]]:

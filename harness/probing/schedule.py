@@ -154,6 +154,7 @@ class Schedule:
         if len(held) >= min(MOST_FALSE_STARTS, len(self.plan)):
             raise Stop(
                 f"The baseline never ran: its first {len(held)} trials all failed. "
+                "Mend it and commit that, since the baseline runs as committed. "
                 f"The last said: {baseline.error}"
             )
         self._false_starts = held

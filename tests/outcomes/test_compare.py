@@ -78,6 +78,7 @@ def test_repeats_are_averaged_by_task_even_where_their_number_differs(project):
 def test_a_candidate_gains_nothing_by_leaving_tasks_out(project):
     ran = compare(project, table(5), table(15, tasks=15))
     assert (ran.code, ran.candidate["verdict"]) == (3, "inconclusive")
+    assert "The candidate's file has no result for " in ran.stderr
 
 
 def test_the_gate_comes_from_the_options(project):
