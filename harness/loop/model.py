@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.changes.arm import Arm
-from harness.config.harness import HARNESS_FILE
 from harness.errors import UserError
 from harness.masking import Masker
 from harness.models.ask import T, Unreadable, ask
@@ -50,14 +49,7 @@ class Model:
 
 @asynccontextmanager
 async def open_model(project: Project) -> AsyncIterator[Model]:
-    name = project.settings.loop.model
-    if not name and (project.root / HARNESS_FILE).is_file():
-        name = baseline_arm(project, project.repo.commit("HEAD")).settings.agent.model
-    if not name:
-        raise UserError(
-            "No model is set to plan and propose. Name one in probe.yaml, as in "
-            "`loop: {model: anthropic/claude-sonnet-4-5}`."
-        )
+    name = project.model_for("loop")
     async with Gateway(project.settings) as gateway:
         yield Model(gateway, name)
 

@@ -76,7 +76,7 @@ async def make_proposal(
         prompt = shown = material.text()
         for _ in range(ROUNDS):
             said = await model.ask("propose", prompt, Draft, 16_000)
-            draft = Draft.model_validate(Masker(model.gateway.secrets).data(said.model_dump()))
+            draft = Masker(model.gateway.secrets).model(said)
             draft.cites = [note for note in material.citable if note in draft.cites]
             review = Review(project, store, commit, baseline, draft)
             if not review.faults:

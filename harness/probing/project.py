@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from harness.changes.candidate import CANDIDATES
 from harness.changes.repository import Repository
 from harness.changes.resolve import Resolver
 from harness.config.files import load_settings
-from harness.config.harness import HARNESS_FILE
+from harness.config.harness import HARNESS_FILE, HarnessSettings
 from harness.config.probe import PROBE_FILE, ProbeSettings
 from harness.errors import UserError
 from harness.store.database import STORE_FOLDER, Store
@@ -43,6 +43,18 @@ class Project:
     def store(self) -> Store:
         return Store(self.root / STORE_FOLDER)
 
+    def model_for(self, job: Literal["loop", "skills", "study"]) -> str:
+        """The one under this key of probe.yaml, or else the agent's own."""
+        model: str | None = getattr(self.settings, job).model
+        if not model and (harness := harness_settings(self.root)):
+            model = harness.agent.model
+        if not model:
+            raise UserError(
+                f"No model is set for `{job}`, and {HARNESS_FILE} names none. "
+                f"Add `{job}: {{model: openai/gpt-5-mini}}`, or another, to {PROBE_FILE}."
+            )
+        return model
+
     @property
     def has_suites(self) -> bool:
         folder = self.measured_from / SUITES_FOLDER
@@ -65,6 +77,12 @@ class Project:
         }
         hidden = NEVER_IN_AN_ARM | (inside - {"."})
         return Resolver(self.repo, hidden, self.settings.sources, self.root / HARNESS_FILE)
+
+
+def harness_settings(root: Path) -> HarnessSettings | None:
+    """As they are in the working tree."""
+    file = root / HARNESS_FILE
+    return load_settings(HarnessSettings, file) if file.is_file() else None
 
 
 def find_root(start: Path | None = None, *, required: bool = True) -> Path:

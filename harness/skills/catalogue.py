@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from harness.config.files import load_settings
-from harness.config.harness import HARNESS_FILE, HarnessSettings
 from harness.config.skill import SKILL_FILE, Skill, parse_skill
 from harness.errors import UserError
-from harness.probing.project import Project
+from harness.probing.project import Project, harness_settings
 from harness.skills.plugins import claude_code_plugins, codex_plugins
 from harness.store.database import STORE_FOLDER
 
@@ -114,11 +112,6 @@ def user_roots() -> list[Root]:
         )
         for name, (home, variable) in HOMES.items()
     ]
-
-
-def harness_settings(root: Path) -> HarnessSettings | None:
-    file = root / HARNESS_FILE
-    return load_settings(HarnessSettings, file) if file.is_file() else None
 
 
 def _project_roots(root: Path, users: Sequence[Root]) -> list[Root]:

@@ -6,30 +6,16 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from harness.config.harness import HARNESS_FILE
 from harness.errors import Outage, Stop, UserError
 from harness.masking import LogMasker
 from harness.models.ask import Unreadable
 from harness.models.gateway import Gateway
 from harness.models.meter import Meter
 from harness.probing.project import Project
-from harness.skills.catalogue import harness_settings
 from harness.skills.episode import ModelCall
 from harness.skills.text import line
 
 T = TypeVar("T", bound=BaseModel)
-
-
-def model_of(project: Project) -> str:
-    if model := project.settings.skills.model:
-        return model
-    harness = harness_settings(project.root)
-    if harness and harness.agent.model:
-        return harness.agent.model
-    raise UserError(
-        f"Skill calibration needs a model, and {HARNESS_FILE} names none. "
-        "Set `model` under `skills` in probe.yaml."
-    )
 
 
 async def consult(
@@ -39,13 +25,13 @@ async def consult(
     call, meter, began = ModelCall(status="ok"), Meter(), time.monotonic()
     masker, reply = LogMasker(gateway.secrets), None
     try:
-        call.model = model_of(project)
+        call.model = project.model_for("skills")
         await gateway.prepare(call.model)
         try:
             said = await question(call.model, meter)
         except Outage:
             said = await question(call.model, meter)
-        reply = said.model_validate(masker.data(said.model_dump()))
+        reply = masker.model(said)
     except (Unreadable, Outage, Stop, UserError) as error:
         call.status = "invalid" if isinstance(error, Unreadable) else "error"
         call.error = line(masker.text(str(error)), 300)

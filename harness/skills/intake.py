@@ -16,7 +16,6 @@ from harness.reports.folder import RESULT_FILE, read_result
 from harness.reports.trial_file import TRIALS_FILE, open_trials, read_trials
 from harness.skills.assessor import Assessor
 from harness.skills.catalogue import find_skills
-from harness.skills.consult import model_of
 from harness.skills.episode import Episode, TurnEnd
 from harness.skills.injection import publish
 from harness.skills.recorder import Recorder
@@ -134,7 +133,7 @@ async def _assess(project: Project, records: Records, intake: Intake) -> None:
     if not due:
         return
     async with Gateway(project.settings) as gateway:
-        await gateway.prepare(model_of(project))
+        await gateway.prepare(project.model_for("skills"))
         assessor = Assessor(project, records, gateway)
         await assessor.assess(due)
     after = filter(None, (records.episode(each.id) for each in due))

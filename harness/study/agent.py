@@ -6,8 +6,6 @@ import time
 from pathlib import Path
 
 from harness.agents.loop import AgentLoop
-from harness.config.files import load_settings
-from harness.config.harness import HARNESS_FILE, HarnessSettings
 from harness.errors import AgentFailed, Outage, Stop, UserError
 from harness.masking import Masker
 from harness.models.gateway import Gateway
@@ -31,7 +29,7 @@ async def run_next_job(project: Project, store: Store) -> JobStatus | Idle:
         return idle
     async with Gateway(project.settings) as gateway:
         # Before the claim, so that a missing key costs neither a job nor an attempt.
-        await gateway.prepare(model := _model(project))
+        await gateway.prepare(model := project.model_for("study"))
         lease = leases.claim(session=f"study-{secrets.token_hex(6)}")
         if isinstance(lease, Idle):
             return lease
@@ -78,14 +76,3 @@ async def _study(
 def _system_prompt(persona: str, job: Job) -> str:
     parts = [persona, *((PROMPTS / f"{name}.md").read_text() for name in ("rules", job.kind))]
     return "\n\n".join(part.strip() for part in parts if part.strip())
-
-
-def _model(project: Project) -> str:
-    model, harness = project.settings.study.model, project.root / HARNESS_FILE
-    if not model and harness.exists():
-        model = load_settings(HarnessSettings, harness).agent.model
-    if not model:
-        raise UserError(
-            "No model is set for study. Add `study: {model: openai/gpt-5-mini}` to probe.yaml."
-        )
-    return model

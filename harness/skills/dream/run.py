@@ -12,7 +12,6 @@ from harness.masking import Masker
 from harness.models.gateway import Gateway
 from harness.probing.project import Project
 from harness.skills.catalogue import find_skills
-from harness.skills.consult import model_of
 from harness.skills.dream.dreamer import Dreamer, OverBudget
 from harness.skills.dream.journal import summary
 from harness.skills.dream.landing import follow_history
@@ -98,7 +97,7 @@ async def _repair_all(project: Project, store: Store, run: Dream) -> None:
     run.cases = sum(len(each.cases) for each in patients)
     if not patients:
         return
-    model = model_of(project)
+    model = project.model_for("skills")
     async with Gateway(project.settings) as gateway:
         await gateway.prepare(model)
         dreamer = Dreamer(gateway, model, store, settings, run)

@@ -19,7 +19,6 @@ from harness.probing.probe import Probe
 from harness.probing.project import Project
 from harness.reports.figures import count
 from harness.skills.catalogue import Found, find_skills, named, own_skills
-from harness.skills.consult import model_of
 from harness.skills.triggers import generate as writing
 from harness.skills.triggers.cases import Case, about, as_measurement, find_cases
 from harness.skills.triggers.stage import Stage, stage_for
@@ -71,7 +70,7 @@ async def measure_triggers(
 async def generate_missing(
     project: Project, catalogue: Sequence[Found], chosen: Sequence[Found]
 ) -> None:
-    model = model_of(project)
+    model = project.model_for("skills")
     with project.store() as store:
         cases = find_cases(project, store, catalogue)
         async with Gateway(project.settings) as gateway:
@@ -121,7 +120,7 @@ async def _run(
     triggers.warnings += bench.executor.warnings
     if triggers.unmeasured:
         triggers.warnings.append(f"Not measured: {count(triggers.unmeasured, 'case')}. {why}")
-    return Triggers.model_validate(masker.data(triggers.model_dump()))
+    return masker.model(triggers)
 
 
 async def _play(rounds: Rounds, tasks: Sequence[Task]) -> str | None:

@@ -20,9 +20,8 @@ from harness.config.probe import GateSettings
 from harness.config.skill import SKILL_FILE
 from harness.errors import UserError
 from harness.probing.probe import pinned
-from harness.probing.project import Project
-from harness.skills.catalogue import Found, harness_settings, named, own_skills
-from harness.skills.consult import model_of
+from harness.probing.project import Project, harness_settings
+from harness.skills.catalogue import Found, named, own_skills
 from harness.store.database import STORE_FOLDER
 from harness.store.locks import in_turn
 from harness.store.trial import BASELINE
@@ -150,7 +149,7 @@ def _plain_harness(project: Project) -> HarnessSettings:
     written = harness_settings(project.root)
     if written and written.agent.kind in HOSTS:
         return HarnessSettings(agent=written.agent.model_copy(update={"patches": []}))
-    agent = AgentSettings(kind="tools", model=model_of(project))
+    agent = AgentSettings(kind="tools", model=project.model_for("skills"))
     return HarnessSettings(agent=agent, tools=ONLY_SKILLS)
 
 
