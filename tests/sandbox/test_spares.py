@@ -8,7 +8,7 @@ import pytest
 
 from harness.config.probe import ProbeSettings
 from harness.sandbox.sandbox import Sandbox
-from tests.sandbox.support import outputs, shell_project
+from tests.sandbox.support import Sleepers, eventually, outputs, shell_project
 
 FILES = {f"lib/{n // 20}/{n}": f"{n % 10}\n" for n in range(60)}
 # Each line is a change that a look at sizes and modification times alone could miss.
@@ -100,3 +100,20 @@ def test_the_copies_that_are_kept_are_few(project, monkeypatch):
     for names in ("a", "b", "cde"):
         asyncio.run(probe(names))
     assert {file.read_text() for file in project.root.glob("trials/*/files/file")} == {"b", "e"}
+
+
+@pytest.mark.e2e
+def test_a_running_probe_shares_no_folder_and_a_killed_one_leaves_none(project, tmp_path):
+    sleepers = Sleepers()
+    shell_project(project, 'cat "$HARNESS_DIR/prompt.md"', FILES, probe={"reuse_hours": 0})
+    expected = outputs(project)
+    project.git("restore", ".")
+    project.branch("slow", {"agent.sh": f"sleep {sleepers.seconds}"})
+    (temp := tmp_path / "temp").mkdir()
+    with project.start("probe", "slow", env={"TMPDIR": str(temp)}) as probe:
+        eventually(sleepers.alive)
+        assert spares(project) == []
+        assert outputs(project.write("prompt.md", "New prompt")) == expected
+        probe.kill()
+    eventually(lambda: not list(temp.glob("harness-*")))
+    assert (outputs(project), len(spares(project))) == (expected, 2)
