@@ -21,8 +21,13 @@ def prune(
     """Drop old runs, reports and cached workspaces. The evidence of adopted changes stays."""
     from harness.probing import prune as pruning
     from harness.probing.project import Project
+    from harness.store.database import STORE_FOLDER
+    from harness.study.verdicts import record_verdicts
 
     project = Project.find(required=False)
+    if (project.root / STORE_FOLDER).exists() and not dry_run:
+        with project.store() as store:
+            record_verdicts(store)  # or a lesson would lose the verdicts that it has not read yet
     done = pruning.prune(project, days=days, latest=latest, dry_run=dry_run)
     kept = ", ".join(f"{count:,} {reason}" for reason, count in done.kept.items())
     text = (

@@ -122,11 +122,11 @@ def test_a_branch_cites_a_lesson_in_its_commit_message(project, lesson):
     assert standing(project) == ("candidate", 0, ["supported"])
 
 
-def test_a_verdict_after_a_prune_is_still_a_trial(project, lesson):
+def test_verdicts_before_and_after_a_prune_are_still_trials(project, lesson):
     cite(project, "better", 100, lesson)
     cite(project, "worse", 0, lesson)
     project.probe("better")
-    assert standing(project)[2] == ["supported"]
     assert project.run("prune", "--days=0", "--latest=0").code == 0
+    assert standing(project)[2] == ["supported"]
     project.probe("worse", "--full")
     assert standing(project) == ("disputed", 1, ["contradicted", "supported"])
