@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -27,12 +27,18 @@ class Tool:
     """Its docstring and its fields describe the tool to the model."""
     call: Callable[[Any], Awaitable[ToolResult]]
 
-    @cached_property
+    @property
     def schema(self) -> dict[str, Any]:
-        parameters = self.arguments.model_json_schema()
-        description = parameters.pop("description", "")
-        function = {"name": self.name, "description": description, "parameters": parameters}
-        return {"type": "function", "function": function}
+        return _schema(self.name, self.arguments)
+
+
+@cache
+def _schema(name: str, arguments: type[BaseModel]) -> dict[str, Any]:
+    """Every trial has tools of its own, and these are the same for all."""
+    parameters = arguments.model_json_schema()
+    description = parameters.pop("description", "")
+    function = {"name": name, "description": description, "parameters": parameters}
+    return {"type": "function", "function": function}
 
 
 @dataclass(frozen=True)
