@@ -1,7 +1,6 @@
 """When a pass may run, and what it may spend."""
 
 import time
-from dataclasses import replace
 
 from harness.loop.observations import Observations
 from harness.loop.watches import Watches, moment
@@ -77,8 +76,7 @@ class Limits:
         lower = {
             k: v for k, v in left.items() if getattr(budget, k) is None or v < getattr(budget, k)
         }
-        settings = project.settings.model_copy(update={"budget": budget.model_copy(update=lower)})
-        return replace(project, settings=settings)
+        return project.with_settings(budget=budget.model_copy(update=lower))
 
     def account(self) -> "Account":
         return Account(self._spending)

@@ -136,7 +136,7 @@ class _Pass:
         if not criteria.checks:
             raise Skip(f"The most repeated task cannot be checked. {criteria.refusal}")
         judge = project.settings.judge or JudgeSettings(model=model.name)
-        project = replace(project, settings=project.settings.model_copy(update={"judge": judge}))
+        project = project.with_settings(judge=judge)
         checks = [each.as_check() for each in criteria.checks]
         return one_task(project, turn.prompt, checks, criteria.commit)
 

@@ -1,7 +1,7 @@
 """Which parts of a harness earn their tokens: probe the harness without each, all at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from harness.changes.removals import named_parts, removals
@@ -47,8 +47,7 @@ async def ablate(project: Project, commit: str, only: Sequence[str], options: Op
             raise UserError("There is nothing to remove: the harness has no prompt row or skill.")
         raise UserError(f"There is nothing to remove. The harness's parts are {'; '.join(parts)}.")
     gate, notes = _gate(project, len(chosen))
-    project = replace(project, settings=project.settings.model_copy(update={"gate": gate}))
-    result = await run_probe(project, commit, chosen, options)
+    result = await run_probe(project.with_settings(gate=gate), commit, chosen, options)
     found = [_part(candidate) for candidate in result.candidates]
     if sum(part.finding == "can go" for part in found) > 1:
         notes.append(

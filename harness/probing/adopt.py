@@ -18,6 +18,7 @@ from harness.probing.history import Adoption, find_adoption, trailers
 from harness.probing.lineup import Entrant, Lineup, line_up
 from harness.probing.live_rows import publish_rows
 from harness.probing.project import Project
+from harness.reports.figures import some
 from harness.reports.result import CandidateResult, ProbeResult
 from harness.store.database import STORE_FOLDER
 from harness.store.notes import LESSONS, note_once
@@ -65,7 +66,7 @@ def adopt(
         if patch in repo.entries(baseline) and not committer.unsaved(baseline, {patch: None}):
             edits = {**edits, patch: None}
         if candidate.name == UNCOMMITTED:
-            candidate = replace(candidate, title=f"Edit {_some(list(edits), 2)}")
+            candidate = replace(candidate, title=f"Edit {some(list(edits), 2)}")
         message = _message(project, candidate, evidence, unmeasured)
         adoption = find_adoption(repo, committer.commit(baseline, edits, message))
         wind_up(project, adoption, patch, _figures(evidence))
@@ -184,7 +185,7 @@ def _refuse_strays(repo: Repository, entrant: Entrant, edits: Edits) -> None:
 
     if strays := [path for path, entry in edits.items() if entry and not belongs(path)]:
         raise UserError(
-            f"Adopting `.` would commit files that git does not track: {_some(strays, 10)}. "
+            f"Adopting `.` would commit files that git does not track: {some(strays, 10)}. "
             "`git add` those that the agent needs, and move the rest or list them in .gitignore."
         )
 
@@ -202,11 +203,6 @@ def set_aside(project: Project, patch: Path, label: str) -> None:
     shutil.move(patch, backups / f"{label}-{patch.name}")
 
 
-def _some(paths: Sequence[str], most: int) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(paths[:most]) + more
-
-
 def _message(
     project: Project, candidate: Candidate, evidence: Evidence | None, unmeasured: list[str]
 ) -> str:
@@ -216,7 +212,7 @@ def _message(
         candidate.title or f"Adopt {candidate.name}",
         candidate.description,
         _figures(evidence),
-        f"Not measured, so left out: {_some(unmeasured, 20)}" if unmeasured else "",
+        f"Not measured, so left out: {some(unmeasured, 20)}" if unmeasured else "",
         trailers(project.repo, candidate=candidate.name, verdict=passed, run=run),
     ]
     return Masker().text("\n\n".join(filter(None, parts)))

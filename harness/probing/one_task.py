@@ -1,7 +1,6 @@
 """A probe of one task, with repeats. Its verdict speaks for that task alone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from harness.config.checks import Check, parse_check, require_meaningful
 from harness.digest import digest
@@ -28,10 +27,7 @@ def one_task(
     suite, start = Suite("one task", project.root), Workspace(ref=ref)
     task = Task(name, suite, "the task", text, {}, {"id": name}, tuple(checks), workspace=start)
     settings = project.settings
-    changed = {
-        "gate": settings.gate.model_copy(update={"claim": "suite"}),
-        "repeats": max(settings.repeats, FEWEST_REPEATS),
-    }
+    gate = settings.gate.model_copy(update={"claim": "suite"})
     suites = project.measurement() if project.has_suites else NO_TASKS
-    project = replace(project, settings=settings.model_copy(update=changed))
+    project = project.with_settings(gate=gate, repeats=max(settings.repeats, FEWEST_REPEATS))
     return project, Measurement([task], suites.paths)

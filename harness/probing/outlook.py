@@ -108,7 +108,7 @@ async def suite_power(project: Project, commit: str) -> Outlook:
 
 async def run_against_itself(project: Project, commit: str, options: Options) -> ProbeResult:
     """An A/A run. Replay would hide the very noise that it is there to show."""
-    unreplayed = replace(project, settings=project.settings.model_copy(update={"replay": False}))
+    unreplayed = project.with_settings(replay=False)
     twin = Candidate(AGAIN, commit, "The baseline against itself: every difference is noise")
     options = replace(options, same_arms=True, full=True, command="harness power --aa")
     return await run_probe(unreplayed, commit, [twin], options)

@@ -1,6 +1,6 @@
 """A user's project: the folder with probe.yaml, its repository, its suites and its store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -39,6 +39,13 @@ class Project:
     @cached_property
     def repo(self) -> Repository:
         return Repository(self.root)
+
+    def with_settings(self, **changes: object) -> Self:
+        """A copy, which keeps the repository and the suites that are loaded already."""
+        assert "suites" not in changes
+        changed = replace(self, settings=self.settings.model_copy(update=changes))
+        vars(changed).update(vars(self) | vars(changed))
+        return changed
 
     def store(self) -> Store:
         return Store(self.root / STORE_FOLDER)
