@@ -122,6 +122,7 @@ def test_the_schemas_accept_what_init_writes_and_refuse_a_typo(project):
     files = {"harness": "harness.yaml", "probe": "probe.yaml", "suite": "suites/starter.yaml"}
     for name, file in files.items():
         schema = json.loads(project.read(f".harness/schemas/{name}.json"))
+        assert any("description" in field for field in schema["properties"].values())
         jsonschema.validate(settings(project, file), schema)
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(settings(project, file) | {"typo": 1}, schema)
