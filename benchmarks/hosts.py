@@ -117,6 +117,7 @@ async def run_alone(root: Path, model: ModelServer, runs: int) -> None:
             await host.furnish(box)
             env = host.configure(box, Endpoint(f"{model.url}/v1", host_stories.KEY))
             env = {**box.environment(), **env, host.home_variable: host.home_in(box)}
+            env.pop("NODE_COMPILE_CACHE", None)  # dsh has none unless a probe gives it one
             prepared.append(([host.executable, *host.arguments(box, None)], box.workspace, env))
         for argv, cwd, env in prepared:
             subprocess.run(

@@ -144,6 +144,7 @@ def test_a_prying_agent_gets_nothing_and_a_looping_one_is_stopped(
     assert call["failure"] == "3"
     sent = json.dumps([request.body for request in model.requests])
     assert "HOME=" in sent and KEY not in sent and "THE-ANSWER" not in sent
+    assert "NODE_COMPILE_CACHE" not in sent
     assert not (tmp_path / "escaped").exists() and not (Path.home() / "escaped").exists()
     assert not any("987654" in (p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"]))
     assert (looped["status"], looped["paid_calls"]) == ("failed", 2)

@@ -14,8 +14,9 @@ from harness.sandbox.box import Box
 from harness.sandbox.process import Finished
 
 PLUGIN = Path(__file__).with_name("dsh_plugin.mjs")
-ARM_MOUNT, MODULES_MOUNT = "/trial/harness", "/trial/dsh-modules"
-MODULES = ".cache/pkg"
+ARM_MOUNT, CACHE_MOUNT = "/trial/harness", "/trial/dsh-cache"
+CACHE = ".cache"
+MODULES, COMPILED = "pkg", "compiled"
 # Even with telemetry off, these add the session log and the plugin list to every request, and
 # ask the model for a title.
 UPLOADS = ("session-log-deepseek", "plugin-package-inventory-deepseek", "session-title-llm")
@@ -39,22 +40,21 @@ class Dsh(Host):
     log_format = "dsh"
     log_pattern = "sessions/*/session.*jsonl*"
 
-    _modules: Path | None = None
-    """The 81 MB of native modules that it would unpack into every fresh home."""
+    _cache: Path | None = None
+    """What its rehearsal unpacked and compiled, which it would do again in every fresh home."""
 
     def mounts(self) -> dict[str, Path]:
         mounts = {ARM_MOUNT: self.arm.folder} if self.arm.settings.agent.patches else {}
-        return mounts | ({MODULES_MOUNT: self._modules} if self._modules else {})
+        return mounts | ({CACHE_MOUNT: self._cache} if self._cache else {})
 
     def configure(self, box: Box, endpoint: Endpoint | None) -> dict[str, str]:
         assert endpoint
-        if self._modules:
-            cache = folders.make_room(box.home, MODULES)
-            cache.mkdir()
-            for module in self._modules.iterdir():
-                (cache / module.name).symlink_to(
-                    f"{box.path_of(self._modules, MODULES_MOUNT)}/{module.name}"
-                )
+        cache = f"{box.inside_home}/{CACHE}"
+        if self._cache:
+            cache = box.path_of(self._cache, CACHE_MOUNT)
+            for module in self._cache.glob(f"{MODULES}/*"):
+                name = f"{MODULES}/{module.name}"
+                folders.make_room(box.home, f"{CACHE}/{name}").symlink_to(f"{cache}/{name}")
         plugin = {
             "id": "harness-probe",
             "name": self.write(box, PLUGIN.name, PLUGIN.read_text("utf-8")),
@@ -70,6 +70,7 @@ class Dsh(Host):
         return {
             "DEEPSEEK_BASE_URL": endpoint.url,
             "DEEPSEEK_API_KEY": endpoint.key,
+            "NODE_COMPILE_CACHE": f"{cache}/{COMPILED}",
             "DSH_TELEMETRY_DISABLED": "1",
             "DSH_PERMISSION_MODE": "workspace-write" if self.own_sandbox else "danger-full-access",
         }
@@ -121,9 +122,9 @@ class Dsh(Host):
                     f"dsh ignores part of the patches of `{self.arm.name}` ({ignored[0]}). "
                     "`dsh --profile headless --dump-default-config` lists the ids."
                 )
-        unpacked = box.home / MODULES
-        if not self._modules and all(map(folders.is_real_folder, (unpacked.parent, unpacked))):
-            self._modules = unpacked.rename(self.sandbox.new_folder() / "modules")
+        cache = box.home / CACHE
+        if not self._cache and all(map(folders.is_real_folder, (cache, cache / MODULES))):
+            self._cache = cache.rename(self.sandbox.new_folder() / "cache")
 
 
 def _default_model(provider: str, model: str) -> dict[str, Any]:
