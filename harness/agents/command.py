@@ -5,12 +5,14 @@ import posixpath
 from pathlib import Path
 
 from harness.agents.agent import Attempt
-from harness.agents.program import ProgramAgent
+from harness.agents.program import GIVEN_MOUNT, ProgramAgent
 from harness.changes.tree import is_within
 from harness.errors import AgentFailed
+from harness.sandbox.box import Box
 from harness.transcripts.transcript import Step
 
-MESSAGES_MOUNT = "/trial/messages.json"
+MESSAGES_FILE = "messages.json"
+MESSAGES_MOUNT = f"/trial/{MESSAGES_FILE}"
 
 
 class CommandAgent(ProgramAgent):
@@ -23,8 +25,7 @@ class CommandAgent(ProgramAgent):
         elif self._is_installed(program):
             program = self.find_installed(program, "run")
         self._argv = [program, *arguments]
-        self._no_messages = self.prompt_file.with_name("messages.json")
-        self._no_messages.write_text("[]")
+        (self.given / MESSAGES_FILE).write_text("[]")
 
     def _is_installed(self, program: str) -> bool:
         """Any other program is one of the arm's files, or must come with the workspace."""
@@ -43,13 +44,12 @@ class CommandAgent(ProgramAgent):
         async with self.gateway.admit(attempt.meter, self.arm.settings.agent.model) as access:
             for text in (task.input, *task.turns):
                 steps.append(Step(kind="user", text=text))
-                history = self._write(messages, box.folder)
-                env["HARNESS_MESSAGES_FILE"] = box.path_of(history, MESSAGES_MOUNT)
+                env["HARNESS_MESSAGES_FILE"], history = self._history(messages, box)
                 done = await box.run(
                     argv,
                     stdin=text,
                     env={**access.env, **env},
-                    mounts={**self.mounts, MESSAGES_MOUNT: history},
+                    mounts={**self.mounts, **history},
                     readable=self.readable,
                     network=task.suite.agent_network,
                     gateway=(access.port, access.socket),
@@ -71,8 +71,9 @@ class CommandAgent(ProgramAgent):
                 return f' It starts in the workspace, so in `run` write "{{harness}}/{path}".'
         return ""
 
-    def _write(self, messages: list[dict[str, str]], folder: Path) -> Path:
+    def _history(self, messages: list[dict[str, str]], box: Box) -> tuple[str, dict[str, Path]]:
+        """Where the program finds the earlier messages, and the mount that this takes."""
         if not messages:
-            return self._no_messages
-        (file := folder / "messages.json").write_text(json.dumps(messages))
-        return file
+            return f"{box.path_of(self.given, GIVEN_MOUNT)}/{MESSAGES_FILE}", {}
+        (file := box.folder / MESSAGES_FILE).write_text(json.dumps(messages))
+        return box.path_of(file, MESSAGES_MOUNT), {MESSAGES_MOUNT: file}

@@ -11,15 +11,17 @@ from harness.errors import UserError
 from harness.sandbox.box import Box
 from harness.sandbox.toolchains import installation_of
 
-HARNESS_MOUNT, PROMPT_MOUNT = "/trial/harness", "/trial/prompt.txt"
+HARNESS_MOUNT, GIVEN_MOUNT = "/trial/harness", "/trial/given"
+PROMPT_FILE = "prompt.txt"
 
 
 class ProgramAgent(Agent):
     async def start(self) -> None:
-        self.prompt_file = self.sandbox.new_folder() / "prompt.txt"
-        self.prompt_file.write_bytes(self.arm.system.encode(errors="replace"))
-        self.prompt_file.chmod(0o444)
-        self.mounts = {HARNESS_MOUNT: self.arm.folder, PROMPT_MOUNT: self.prompt_file}
+        self.given = self.sandbox.new_folder()
+        """Files that all its trials read."""
+        (self.given / PROMPT_FILE).write_bytes(self.arm.system.encode(errors="replace"))
+        (self.given / PROMPT_FILE).chmod(0o444)
+        self.mounts = {HARNESS_MOUNT: self.arm.folder, GIVEN_MOUNT: self.given}
         self.readable: list[Path] = []
         self._version = ""
         if model := self.arm.settings.agent.model:
@@ -28,7 +30,7 @@ class ProgramAgent(Agent):
     def environment(self, box: Box) -> dict[str, str]:
         env = {
             "HARNESS_DIR": box.path_of(self.arm.folder, HARNESS_MOUNT),
-            "HARNESS_PROMPT_FILE": box.path_of(self.prompt_file, PROMPT_MOUNT),
+            "HARNESS_PROMPT_FILE": f"{box.path_of(self.given, GIVEN_MOUNT)}/{PROMPT_FILE}",
         }
         if model := self.arm.settings.agent.model:
             env["HARNESS_MODEL"] = model

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from harness.sandbox.root_secrets import root_secrets
 from harness.sandbox.toolchains import CREDENTIALS, is_installation, toolchains
 
 SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
     *("/nix/store", "/gnu/store", "/snap", "/var/lib/ca-certificates"),
-)
-# File modes keep these from an ordinary user, but not from a probe that runs as root.
-ROOT_SECRETS = (
-    *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-"),
-    *("/etc/ssh", "/etc/ssl/private"),
 )
 
 
@@ -61,8 +57,8 @@ class Layout:
 class View:
     def __init__(self, root: Path, hidden: Iterable[Path], env: Mapping[str, str]) -> None:
         self._repository = repository_folders(real(root))
-        secrets = map(Path, ROOT_SECRETS if os.getuid() == 0 else ())
-        self._private = {real(path) for path in (Path.home(), *self._repository, *secrets, *hidden)}
+        private = (Path.home(), *self._repository, *root_secrets(), *hidden)
+        self._private = set(map(real, private))
         self._private.discard(Path("/"))
         self._around_private = {parent for path in self._private for parent in path.parents}
         self._toolchains = self.harmless(toolchains(env, root))

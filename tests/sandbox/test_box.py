@@ -5,7 +5,7 @@ import pytest
 
 from harness.config.probe import ProbeSettings
 from harness.errors import UserError
-from harness.sandbox import view
+from harness.sandbox import root_secrets, view
 from harness.sandbox.sandbox import Sandbox
 from tests.sandbox.support import Sleepers, either_sandbox, eventually  # noqa: F401
 
@@ -120,6 +120,31 @@ def test_private_paths_within_the_system_are_covered(project, tmp_path, monkeypa
         assert done.stdout in ("toolvenv", "venvtool")
 
     in_box(project, story, hidden=[tmp_path / "data.csv"])
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="file modes alone stop an ordinary user")
+def test_roots_passwords_and_keys_are_covered(project, tmp_path, monkeypatch, needs_sandbox):
+    passwords = {
+        "shadow": "root:*:1:::\nme:$y$hash:1:::\n",
+        "locked": "me:!$y$hash:1:::\n",
+        "cut": "root:*:1:::\nme:oldhash",
+        "none": "root:*:1:::\nme:!:1:::\n",
+    }
+    keys = {"ssh/keys/host": "key", "ssl/site": "key", "plain/config": "config\n"}
+    etc = tmp_path / "etc"
+    project.write({f"../etc/{name}": text for name, text in (passwords | keys).items()})
+    for name, mode in {"ssh/keys/host": 0o600, "ssl": 0o710, "plain": 0o755}.items():
+        (etc / name).chmod(mode)
+    (etc / "plain/config").chmod(0o644)
+    monkeypatch.setattr(view, "SYSTEM", (*view.SYSTEM, str(etc)))
+    monkeypatch.setattr(root_secrets, "PASSWORD_FILES", [etc / name for name in passwords])
+    monkeypatch.setattr(root_secrets, "KEY_FOLDERS", [etc / "ssh", etc / "ssl", etc / "plain"])
+
+    async def story(box):
+        done = await box.run(["sh", "-c", f"cd {etc}; cat * */* */*/*"])
+        assert done.stdout == passwords["none"] + "config\n"
+
+    in_box(project, story)
 
 
 def test_a_virtual_environment_opens_nothing_but_its_code(project, tmp_path, needs_sandbox):
