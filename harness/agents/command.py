@@ -73,7 +73,7 @@ class CommandAgent(ProgramAgent):
 
     def _history(self, messages: list[dict[str, str]], box: Box) -> tuple[str, dict[str, Path]]:
         """Where the program finds the earlier messages, and the mount that this takes."""
-        if not messages:
-            return f"{box.path_of(self.given, GIVEN_MOUNT)}/{MESSAGES_FILE}", {}
+        if not messages and self.sandbox.confined:  # only then is the shared file read-only
+            return f"{GIVEN_MOUNT}/{MESSAGES_FILE}", {}
         (file := box.folder / MESSAGES_FILE).write_text(json.dumps(messages))
         return box.path_of(file, MESSAGES_MOUNT), {MESSAGES_MOUNT: file}

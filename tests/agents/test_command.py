@@ -36,6 +36,11 @@ def test_a_conversation_keeps_its_workspace_and_gets_its_history(project):
     assert [step["kind"] for step in trial["transcript"]["steps"]] == ["user", "assistant"] * 2
 
 
+def test_an_unconfined_program_that_saves_its_history_reaches_no_other_trial(project):
+    shell_project(project, 'cat "$HARNESS_MESSAGES_FILE"; echo "[1]" > "$HARNESS_MESSAGES_FILE"')
+    assert outputs(project, HARNESS_SANDBOX="none") == {"[]"}
+
+
 def test_a_long_input_and_a_long_output_pass_whole(project):
     script = """
         case $(wc -c | tr -d ' ') in 200000) head -c 2000000 /dev/zero | tr '\\0' x;; esac
