@@ -64,8 +64,12 @@ class Stock:
                     self._idle.pop(0).folder.rename(box.workspace)
 
     def shelve(self) -> None:
+        """Without what trials wrote, which may be large or hold a secret."""
+        originals = {each.kind: each for each in self._originals.values()}
         for spare in self._idle[-MOST_SHELVED:]:
-            spare.shelve()
+            with suppress(OSError):  # keeping a copy only saves time
+                spare.strip(originals[spare.kind].labels)
+                spare.shelve()
 
 
 class _Original:

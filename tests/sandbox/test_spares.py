@@ -85,6 +85,19 @@ def test_a_workspace_is_copied_once_and_never_lent_twice_at_a_time(project, monk
     assert asyncio.run(probe()).isdisjoint(first)
 
 
+def test_a_kept_workspace_holds_nothing_that_a_trial_wrote(project, monkeypatch):
+    monkeypatch.setattr("harness.sandbox.clones.SOME_FILES", 50)
+    project.write({f"suites/fixtures/repo/{name}": text for name, text in FILES.items()})
+    script = 'echo "$DEPLOY_TOKEN" | tee .env >> lib/0/1; chmod 500 lib/0'
+    settings = {"sandbox": "none", "env": ["DEPLOY_TOKEN"]}
+    shell_project(project, script, probe=settings, task={"workspace": "fixtures/repo"})
+    outputs(project, DEPLOY_TOKEN="made-up-token")
+    kept = list(project.root.glob(".harness/workspaces/trials/*/files/**/*"))
+    assert len(kept) > 50
+    assert not any(b"made-up-token" in path.read_bytes() for path in kept if path.is_file())
+    assert all(path.stat().st_mode & 0o200 for path in kept)
+
+
 def test_the_copies_that_are_kept_are_few(project, monkeypatch):
     monkeypatch.setattr("harness.sandbox.clones.SOME_BYTES", 0)
     monkeypatch.setattr("harness.sandbox.clones.FEW_BYTES", 0)
