@@ -97,7 +97,7 @@ async def _spares_suite(suggestion: Suggestion, tasks: list[Task]) -> Proof | No
 async def _probe_suite(
     suggestion: Suggestion, tasks: list[Task], gate: GateSettings, *, full: bool = False
 ) -> CandidateResult:
-    stage, project = suggestion.stage, suggestion.stage.gated(gate)
+    stage, project = suggestion.stage, suggestion.stage.project.with_settings(gate=gate)
     measurement = Measurement(tasks, project.measurement().paths)
     options = Options(full=full, command=f"harness skills adopt {suggestion.edit.id}")
     result = await run_probe(project, stage.commit, [suggestion.candidate], options, measurement)

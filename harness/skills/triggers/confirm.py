@@ -54,7 +54,7 @@ async def confirm(
     _require_both_kinds(cases, skills)
     gain = {"require": "improvement", "objective": "score", "claim": "general", "limits": {}}
     gate = stage.project.settings.gate.model_copy(update=gain)
-    project = stage.gated(shared_gate(gate) if unattended else gate)
+    project = stage.project.with_settings(gate=shared_gate(gate) if unattended else gate)
     measurement = as_measurement(cases, stage, skills)
     # Recall rests on every case, so there is no early stop. A trial is only one call.
     options = replace(options, full=True)

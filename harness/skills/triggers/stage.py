@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -16,7 +16,6 @@ from harness.changes.candidate import CANDIDATES
 from harness.changes.repository import Repository, init_repository
 from harness.changes.tree import is_within
 from harness.config.harness import HARNESS_FILE, HOSTS, AgentSettings, HarnessSettings
-from harness.config.probe import GateSettings
 from harness.config.skill import SKILL_FILE
 from harness.errors import UserError
 from harness.probing.probe import pinned
@@ -60,11 +59,6 @@ class Stage:
     @property
     def is_private(self) -> bool:
         return self.project.repo.top == (self.project.root / PRIVATE).resolve()
-
-    def gated(self, gate: GateSettings) -> Project:
-        return replace(
-            self.project, settings=self.project.settings.model_copy(update={"gate": gate})
-        )
 
     def path_of(self, skill: str) -> str:
         return f"{self.arm.skills[skill].folder}/{SKILL_FILE}"
