@@ -48,7 +48,7 @@ def main(argv: list[str] | None = None) -> None:
         results = {each: _race(tools, each, options.repeats, Path(home)) for each in workloads}
     print(markdown(results))
     versions = ", ".join(PACKAGES[peer][0] for peer in options.peers)
-    cores = len(os.sched_getaffinity(0))
+    cores = os.process_cpu_count()
     print(f"\nMedian wall time of {options.repeats} on {cores} cores. Peers: {versions or 'none'}.")
 
 

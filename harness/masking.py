@@ -4,12 +4,10 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
-
-Model = TypeVar("Model", bound="BaseModel")
 
 MASK = "[masked]"
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
@@ -85,7 +83,7 @@ class Masker:
             return [self.data(item) for item in value]
         return value
 
-    def model(self, model: Model) -> Model:
+    def model[Model: BaseModel](self, model: Model) -> Model:
         """The same, of a pydantic model."""
         return model.model_validate(self.data(model.model_dump()))
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 @pytest.fixture
 def harness_probe(
     request: pytest.FixtureRequest, record_property: Callable[[str, object], None]
-) -> Callable[..., "ProbeResult"]:
+) -> Callable[..., ProbeResult]:
     """Takes the arguments of `harness.probe`, and fails the test unless a candidate passes.
 
     A probe in which nothing changed skips the test.
@@ -22,7 +22,7 @@ def harness_probe(
     from harness.probing.api import probe
     from harness.probing.project import find_root
 
-    def run(*candidates: str, **options: Any) -> "ProbeResult":
+    def run(*candidates: str, **options: Any) -> ProbeResult:
         __tracebackhide__ = True
         try:
             root = find_root(request.path.parent / options.pop("root", "."))

@@ -58,7 +58,7 @@ def _problem(name: str, workload: Workload, folder: Path, port: int, code: int) 
         return f"exit code {code}" if code else None
     try:
         passed = TOOLS[name].passed(folder)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return f"no results, and exit code {code}"
     if passed != workload.trials:
         return f"{passed} of {workload.trials} trials passed"

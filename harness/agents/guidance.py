@@ -36,7 +36,7 @@ class Guidance:
     def is_given(self) -> bool:
         return bool(self.section or self.notes)
 
-    def about(self, baseline: Arm) -> "Guidance":
+    def about(self, baseline: Arm) -> Guidance:
         """Only what was observed of the baseline's own texts."""
         texts = {name: skill.version for name, skill in baseline.skills.items()}
         is_true = [

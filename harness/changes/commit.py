@@ -32,7 +32,7 @@ class Committer:
 
     @classmethod
     @contextmanager
-    def locked(cls, repo: Repository) -> Iterator["Committer"]:
+    def locked(cls, repo: Repository) -> Iterator[Committer]:
         with (repo.git_dir / "harness-commit.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             committer = cls(repo)

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.changes.blobs import Blobs
 from harness.digest import digest
 from harness.errors import UserError
 from harness.scratch import scratch_folder
@@ -18,7 +19,6 @@ REGULAR = "100644"
 EXECUTABLE = "100755"
 LINK = "120000"
 SUBMODULE = "160000"
-LARGEST_KEPT_BLOB = 50_000
 ATTRIBUTES = ".gitattributes"
 # What such a name stands for never changes, so it may be remembered.
 OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
@@ -76,14 +76,14 @@ class Repository:
         self.top = Path(self._repo.working_dir).resolve()
         self.git_dir = Path(self._repo.git_dir)
         self.prefix = "".join(f"{part}/" for part in root.resolve().relative_to(self.top).parts)
+        self._blobs = Blobs(self._repo.git)
         # Candidates share nearly all their files, so these spare most of the work for each.
-        self._blobs: dict[str, bytes] = {}
         self._listed: tuple[str, dict[str, Entry]] | None = None
         self._last_difference: tuple[tuple[str, str], dict[str, Entry | None]] | None = None
         self._last_index: tuple[str, bytes] | None = None
 
     def close(self) -> None:
-        self._repo.git.clear_cache()
+        self._blobs.close()
 
     def git(self, *args: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         """Run git at the top of the repository, and return what it prints."""
@@ -97,6 +97,8 @@ class Repository:
                 ["git", *args],
                 istream=stream,
                 env=env,
+                # GitPython refuses its `--prefix`, which is always a folder of our own.
+                allow_unsafe_options=args[0] == "checkout-index",
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
@@ -170,11 +172,7 @@ class Repository:
         return changed
 
     def read(self, entry: Entry) -> bytes:
-        if (content := self._blobs.get(entry.blob)) is None:
-            content = self._repo.git.get_object_data(entry.blob)[3]
-            if len(content) <= LARGEST_KEPT_BLOB:
-                self._blobs[entry.blob] = content
-        return content
+        return self._blobs.read(entry.blob)
 
     def store(self, content: bytes, mode: str = REGULAR) -> Entry:
         return Entry(mode, self.line("hash-object", "-w", "--stdin", stdin=content))
@@ -254,7 +252,7 @@ class Repository:
         )
 
     def _no_blob(self) -> str:
-        return "0" * len(self._repo.head.commit.hexsha)
+        return "0" * (64 if self._repo.object_format == "sha256" else 40)
 
     @contextmanager
     def _index(self, tree: str | None = None) -> Iterator[Path]:

@@ -36,7 +36,7 @@ def plan(
     raise typer.Exit(0 if criteria.checks else 1)
 
 
-def _describe(criteria: "Criteria") -> list[str]:
+def _describe(criteria: Criteria) -> list[str]:
     lines = [f"It cannot be checked. {criteria.refusal}"] if criteria.refusal else []
     lines += [f"{each.kind}: {each.text}\n  {each.why}".rstrip() for each in criteria.checks]
     return lines + [f"Dropped {each}" for each in criteria.dropped]

@@ -29,7 +29,7 @@ def observe(
 
     project = Project.find(required=False)
     added = observing.observe(
-        project, logs or None, workers=min(WORKERS, (os.cpu_count() or 1) - 1)
+        project, logs or None, workers=min(WORKERS, (os.process_cpu_count() or 1) - 1)
     )
     skills = refresh(project)
     check_watches(project)

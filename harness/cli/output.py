@@ -37,4 +37,6 @@ def columns(rows: Iterable[Sequence[str]]) -> str:
 
     table = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    return "\n".join(
+        "  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table
+    )

@@ -60,7 +60,7 @@ class _Bars:
             )
             self._stack.enter_context(live)
 
-    def _draw(self) -> "Table":
+    def _draw(self) -> Table:
         from rich.progress_bar import ProgressBar
         from rich.table import Table
 
@@ -76,7 +76,7 @@ class _Bars:
         return table
 
 
-def _state(contest: "Contest") -> str:
+def _state(contest: Contest) -> str:
     if contest.decision:
         return f"{contest.decision.verdict} after {len(contest.pairs):,} pairs"
     return f"{contest.wins} better, {contest.losses} worse, of {len(contest.pairs):,} pairs"

@@ -20,7 +20,7 @@ def status(as_json: Json = False) -> None:
     emit(found, _describe(found), as_json=as_json)
 
 
-def _describe(status: "LoopStatus") -> str:
+def _describe(status: LoopStatus) -> str:
     others = {"of subagents": status.subagent_turns, "of probes": status.probe_turns}
     besides = "".join(f", and {count:,} {whose}" for whose, count in others.items() if count)
     sections: dict[str, list[tuple[str, ...]]] = {
@@ -48,5 +48,5 @@ def _describe(status: "LoopStatus") -> str:
     return "\n\n".join(f"{title}\n{columns(rows) or '  none'}" for title, rows in sections.items())
 
 
-def _stage_of(watch: "Watch") -> str:
+def _stage_of(watch: Watch) -> str:
     return f"turn {watch.turns}, due at {watch.due}" if watch.state == "open" else watch.state

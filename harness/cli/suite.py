@@ -59,7 +59,7 @@ def check(
     raise typer.Exit(2 if errors else int(failed))
 
 
-def _lines(suite: "SuiteFindings") -> Iterator[str]:
+def _lines(suite: SuiteFindings) -> Iterator[str]:
     facts = [
         "cannot be used" if suite.errors else f"{suite.tasks:,} task{'s' * (suite.tasks != 1)}"
     ]

@@ -7,15 +7,13 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from harness.config.yaml_document import parse_yaml
 from harness.errors import UserError
-
-T = TypeVar("T", bound=BaseModel)
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_SETTINGS_BYTES = 2**20
@@ -82,18 +80,18 @@ def whole_characters(json_text: str) -> str:
     return _SURROGATES.sub(lambda found: r"\ufffd" if found[1] else found[0], json_text)
 
 
-def load_settings(model: type[T], path: Path, name: str | None = None) -> T:
+def load_settings[T: BaseModel](model: type[T], path: Path, name: str | None = None) -> T:
     return parse_settings(model, read_bytes(path, name), name or path.name)
 
 
-def parse_settings(model: type[T], data: bytes, name: str) -> T:
+def parse_settings[T: BaseModel](model: type[T], data: bytes, name: str) -> T:
     if len(data) > MAX_SETTINGS_BYTES:
         raise UserError(f"{name}: larger than the limit of 1 MB. Move long text into files.")
     document = parse_yaml(decode(data, name), name, settings=True)
     return validate(model, {} if document.data is None else document.data, document.source)
 
 
-def validate(model: type[T], data: object, source: Callable[..., str]) -> T:
+def validate[T: BaseModel](model: type[T], data: object, source: Callable[..., str]) -> T:
     """`source(*keys)` says where a value is written."""
     try:
         return model.model_validate(data)

@@ -76,7 +76,7 @@ def _read_frontmatter(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
         raise UserError(f"{path}: the frontmatter is over {LONGEST_FRONTMATTER:,} characters.")
     try:
         return _mapping(text), []
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         # Many published skills have an unquoted colon in a value, and hosts accept that.
         quoted = PLAIN_VALUE.sub(lambda m: f"{m[1]}: {json.dumps(m[2], ensure_ascii=False)}", text)
     try:

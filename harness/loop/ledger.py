@@ -27,7 +27,7 @@ class Added:
     skipped: list[str] = field(default_factory=list)
     """Why each file that was found and is no readable log was left out."""
 
-    def include(self, other: "Added") -> None:
+    def include(self, other: Added) -> None:
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)
 

@@ -78,7 +78,7 @@ class Limits:
         }
         return project.with_settings(budget=budget.model_copy(update=lower))
 
-    def account(self) -> "Account":
+    def account(self) -> Account:
         return Account(self._spending)
 
     def _left_today(self) -> tuple[int, float]:

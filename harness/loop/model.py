@@ -5,10 +5,12 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from harness.changes.arm import Arm
 from harness.errors import UserError
 from harness.masking import Masker
-from harness.models.ask import T, Unreadable, ask
+from harness.models.ask import Unreadable, ask
 from harness.models.gateway import Gateway
 from harness.models.meter import Meter
 from harness.probing.project import Project
@@ -24,7 +26,7 @@ class NoAnswer(UserError):
     exit_code = 1
 
     @classmethod
-    def showing(cls, reply: str) -> "NoAnswer":
+    def showing(cls, reply: str) -> NoAnswer:
         shown = reply[:LONGEST_SHOWN_REPLY]
         return cls(f"The model's reply could not be used, and nothing was stored:\n{shown}")
 
@@ -34,7 +36,7 @@ class Model:
     gateway: Gateway
     name: str
 
-    async def ask(self, job: str, prompt: str, reply: type[T], max_tokens: int) -> T:
+    async def ask[T: BaseModel](self, job: str, prompt: str, reply: type[T], max_tokens: int) -> T:
         """`job` names the system prompt in prompts/."""
         await self.gateway.prepare(self.name)
         system = (PROMPTS / f"{job}.md").read_text("utf-8")

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
@@ -14,8 +13,6 @@ from harness.digest import digest
 from harness.errors import AgentFailed, Outage, UserError
 from harness.models.gateway import Gateway
 from harness.models.meter import Meter
-
-T = TypeVar("T", bound=BaseModel)
 
 MOST_STARTS = 100
 """How many braces of a reply are tried as the start of its JSON."""
@@ -42,7 +39,7 @@ def fenced(label: str, text: str) -> str:
     return f"<{tag}>\n{inert}\n</{tag}>"
 
 
-async def ask(
+async def ask[T: BaseModel](
     gateway: Gateway,
     model: str,
     system: str,
@@ -76,7 +73,7 @@ async def ask(
     raise Unreadable(said.text)
 
 
-def read_json(text: str, shape: type[T]) -> T:
+def read_json[T: BaseModel](text: str, shape: type[T]) -> T:
     """The first object in the text that has this shape, or ValueError.
 
     Of a reply that was cut off, the unfinished string is dropped, never completed.

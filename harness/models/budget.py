@@ -24,7 +24,7 @@ class Account:
     tokens: int = 0
     """These two count against the limits, estimates included."""
 
-    def __add__(self, other: "Account") -> "Account":
+    def __add__(self, other: Account) -> Account:
         one, two = self.spent, other.spent
         spent = Spent(
             None if one.usd is None or two.usd is None else one.usd + two.usd,

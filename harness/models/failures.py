@@ -109,7 +109,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 def _message(body: str) -> str:
     try:
         message = str(json.loads(body)["error"]["message"])
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         message = body
     printable = "".join(c if c.isprintable() else " " for c in message[:500])
     return " ".join(printable.split()) or "(no message)"

@@ -6,7 +6,6 @@ import math
 import random
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from harness.errors import Outage, Stop
 from harness.models.failures import RateLimited, Stalled, Transient
@@ -18,7 +17,6 @@ RATE_LIMIT_SECONDS = 90
 OUTAGES_IN_A_ROW = 32
 SECONDS_BETWEEN_WARNINGS = 10
 
-T = TypeVar("T")
 log = logging.getLogger("harness")
 
 
@@ -33,7 +31,7 @@ class Lane:
         self._outages = 0
         self._retries = 0
 
-    async def run(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def run[T](self, attempt: Callable[[], Awaitable[T]]) -> T:
         failures: list[tuple[float, Transient]] = []
         while True:
             try:
@@ -45,7 +43,7 @@ class Lane:
                 self._warn(failure, wait)
             await asyncio.sleep(wait)
 
-    async def _in_turn(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def _in_turn[T](self, attempt: Callable[[], Awaitable[T]]) -> T:
         await self._enter()
         try:
             while (began := _now()) < self._closed_until:

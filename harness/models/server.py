@@ -37,7 +37,7 @@ class Guest:
     model: tuple[str, str] | None
     keep_alive: bool
     outages: int = 0
-    handlers: set["asyncio.Task[Any]"] = field(default_factory=set)
+    handlers: set[asyncio.Task[Any]] = field(default_factory=set)
 
 
 class Server:
@@ -184,11 +184,11 @@ def _decompressed(data: bytes, encoding: str | None) -> bytes:
     if encoding == "deflate":
         return zlib.decompressobj().decompress(data, LARGEST_BODY + 1)
     if encoding == "zstd":
-        import zstandard
+        from compression.zstd import ZstdError, ZstdFile
 
         try:
-            return zstandard.ZstdDecompressor().stream_reader(data).read(LARGEST_BODY + 1)
-        except zstandard.ZstdError as error:
+            return ZstdFile(io.BytesIO(data)).read(LARGEST_BODY + 1)
+        except ZstdError as error:
             raise ValueError(error) from None
     return data
 

@@ -65,7 +65,7 @@ class ThroughLitellm:
         try:
             async with asyncio.timeout(self._patience):
                 response = await litellm.acompletion(**self._arguments(call))
-        except (TimeoutError, litellm.exceptions.Timeout):
+        except TimeoutError, litellm.exceptions.Timeout:
             raise Stalled(f"{route.provider} sent nothing for {self._patience:g} s") from None
         except Exception as error:  # litellm lets errors of many libraries through
             raise _translated(route, error) from None

@@ -101,7 +101,7 @@ class Transports:
             model.close()
 
 
-async def _load_embedded(hub_id: str) -> "LocalModel":
+async def _load_embedded(hub_id: str) -> LocalModel:
     from harness.models.local.engine import LocalModel
 
     loaded: Future[LocalModel] = Future()

@@ -1,9 +1,10 @@
 """Inspect's logs, as .eval archives and as JSON."""
 
 import json
-import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from compression.zstd import ZstdError
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,6 @@ from harness.errors import UserError
 from harness.outcomes.score import read_score
 from harness.store.trial import Trial
 from harness.transcripts.transcript import Tokens
-
-if sys.version_info >= (3, 14):
-    import zipfile
-
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError, zipfile
 
 LARGEST_SAMPLE = 500_000_000
 

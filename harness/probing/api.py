@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.errors import UserError
 from harness.probing.adopt import keep_best, require_keepable
@@ -17,7 +17,6 @@ from harness.probing.probe import run_probe
 from harness.probing.project import Project
 from harness.reports.result import ProbeResult
 
-T = TypeVar("T")
 Written = str | PathLike[str]
 
 
@@ -71,7 +70,7 @@ def probe_command(names: Sequence[str], commit: str, *, full: bool) -> str:
     return shlex.join(["harness", "probe", *names, *flags])
 
 
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
+def wait_for[T](work: Coroutine[Any, Any, T]) -> T:
     """Run it to its end, also from a notebook, whose own event loop is already running."""
     if asyncio._get_running_loop() is None:
         return asyncio.run(work)

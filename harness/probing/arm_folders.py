@@ -36,7 +36,7 @@ def in_folders(project: Project, arms: Sequence[Arm]) -> Iterator[list[Arm]]:
             if not (export := next(twins, None)):
                 exports.append(export := _Export(project, arm, files, scratch / str(len(exports))))
             placed.append(replace(arm, folder=export.spare.files))
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        with ThreadPoolExecutor(os.process_cpu_count()) as threads:
             list(threads.map(_Export.fill, exports))
         try:
             yield placed

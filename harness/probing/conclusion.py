@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from harness.probing.probe import Probe
 
 
-def conclude(probe: "Probe") -> ProbeResult:
+def conclude(probe: Probe) -> ProbeResult:
     result = probe.result
     outline_run(result, probe.lineup, probe.project.settings)
     result.command = probe.options.command
@@ -52,7 +52,7 @@ def _count(result: ProbeResult, rounds: Rounds) -> None:
     result.warnings += rounds.bench.executor.warnings
 
 
-def _verdict(probe: "Probe", entrant: Entrant) -> CandidateResult:
+def _verdict(probe: Probe, entrant: Entrant) -> CandidateResult:
     contest = probe.contests.get(entrant.arm.name)
     if contest:
         result = summarise(contest)
@@ -73,7 +73,7 @@ def _verdict(probe: "Probe", entrant: Entrant) -> CandidateResult:
     return result
 
 
-def played_trials(probe: "Probe") -> Iterator[Trial]:
+def played_trials(probe: Probe) -> Iterator[Trial]:
     """In the planned order, read back one at a time."""
     if not probe.rounds:
         return
@@ -84,7 +84,7 @@ def played_trials(probe: "Probe") -> Iterator[Trial]:
         yield trial
 
 
-def publish(probe: "Probe", result: ProbeResult) -> None:
+def publish(probe: Probe, result: ProbeResult) -> None:
     """Write the report, and store the verdicts as the evidence on which a change is adopted."""
     write_run(make_folder(probe.project.root, result), result, played_trials(probe))
     measurement = OTHER_TASKS

@@ -16,8 +16,8 @@ class Progress:
     done: int
     pairs: int
     """Planned for each candidate."""
-    contests: "Sequence[Contest]"
-    spent: "Spent"
+    contests: Sequence[Contest]
+    spent: Spent
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ async def open_probe(
     candidates: Sequence[Candidate],
     options: Options,
     measurement: Measurement | None = None,
-) -> AsyncIterator["Probe"]:
+) -> AsyncIterator[Probe]:
     """A probe that is checked and ready, with nothing spent."""
     own_suites = measurement is None
     measurement = measurement or project.measurement()

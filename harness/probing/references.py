@@ -58,7 +58,7 @@ async def try_answers(
 
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(settings.concurrency or os.cpu_count() or 1):
+                for _ in range(settings.concurrency or os.process_cpu_count() or 1):
                     group.create_task(work())
         except* UserError as errors:
             raise errors.exceptions[0] from None

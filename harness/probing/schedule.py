@@ -23,7 +23,7 @@ GRACE_SECONDS = 1
 class Running:
     position: int
     new_trials: int
-    pairs: "asyncio.Task[Pairs]"
+    pairs: asyncio.Task[Pairs]
 
 
 class Schedule:

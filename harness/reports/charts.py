@@ -29,7 +29,7 @@ Charts = Callable[[], dict[str, str]]
 """Waits for the charts, and gives each as SVG."""
 
 _lock = threading.RLock()
-_painter: "subprocess.Popen[bytes] | None" = None
+_painter: subprocess.Popen[bytes] | None = None
 
 
 def warm_up() -> None:
@@ -72,7 +72,7 @@ def stop() -> None:
             pass
 
 
-def _running_painter() -> "subprocess.Popen[bytes]":
+def _running_painter() -> subprocess.Popen[bytes]:
     global _painter
     if _painter is None or _painter.poll() is not None:
         stop()
@@ -89,7 +89,7 @@ def _running_painter() -> "subprocess.Popen[bytes]":
     return _painter
 
 
-def _reply(painter: "subprocess.Popen[bytes]") -> dict[str, str]:
+def _reply(painter: subprocess.Popen[bytes]) -> dict[str, str]:
     """No charts if the painter died: the verdict matters more."""
     assert painter.stdout
     reply = painter.stdout.readline()

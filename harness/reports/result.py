@@ -142,7 +142,7 @@ class ProbeResult(BaseModel):
     def folder(self) -> Path:
         return self._folder or Path(self.report).parent
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The run's trials, one row each."""
         from harness.reports.frame import trials_frame
 

@@ -23,7 +23,7 @@ GIT_IGNORES = ".git/info/exclude"
 
 
 class Box:
-    def __init__(self, sandbox: "Sandbox", folder: Path, template: Path | None) -> None:
+    def __init__(self, sandbox: Sandbox, folder: Path, template: Path | None) -> None:
         self._sandbox = sandbox
         self._template = template
         self._laid: list[str] = []

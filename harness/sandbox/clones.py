@@ -23,13 +23,13 @@ SOME_FILES, SOME_BYTES = 500, 32 * 2**20
 
 
 class Cloner:
-    def __init__(self, sandbox: "Sandbox") -> None:
+    def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self._sizes: dict[Path, tuple[int, int]] = {}
         self._repositories: dict[Path | None, Path] = {}
         self._committing = asyncio.Lock()
 
-    async def clone(self, template: Path, box: "Box") -> None:
+    async def clone(self, template: Path, box: Box) -> None:
         files, size = self._size(template)
         large = files > SOME_FILES or size > SOME_BYTES
         sandbox = self._sandbox

@@ -31,7 +31,7 @@ def walk(folder: Path, skip: Container[str] = ()) -> Iterator[tuple[str, os.DirE
 def remove_tree(path: Path) -> None:
     try:
         shutil.rmtree(path)
-    except (OSError, RecursionError):  # locked, very deep, or not a folder
+    except OSError, RecursionError:  # locked, very deep, or not a folder
         script = '[ -L "$1" ] || chmod -R u+rwX "$1"; rm -rf "$1"'
         subprocess.run(["/bin/sh", "-c", script, "sh", path], capture_output=True, check=False)
 
@@ -98,7 +98,7 @@ def read_file(root: Path, relative: str, seen_as: str) -> bytes | None:
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         with open(root.joinpath(*walked), "rb", opener=lambda p, _: os.open(p, flags)) as file:
             return file.read(READ_CAP) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
-    except (OSError, ValueError, IndexError):  # the last two: the path left root
+    except OSError, ValueError, IndexError:  # the last two: the path left root
         return None
 
 

@@ -90,7 +90,7 @@ def _exit_of(process: subprocess.Popen[bytes]) -> asyncio.Event:
 
     try:
         pidfd = os.pidfd_open(process.pid)
-    except (AttributeError, OSError):  # not Linux 5.3 or later
+    except AttributeError, OSError:  # not Linux 5.3 or later
         threading.Thread(target=wait, daemon=True).start()
     else:
         loop.add_reader(pidfd, on_exit)

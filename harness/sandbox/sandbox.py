@@ -131,7 +131,7 @@ class Sandbox:
         return stock
 
     @cached_property
-    def mounter(self) -> "Mounter":
+    def mounter(self) -> Mounter:
         from harness.sandbox.mounter import Mounter
 
         mounter = Mounter()

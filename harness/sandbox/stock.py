@@ -31,14 +31,14 @@ async def copy_tree(source: Path, target: Path, env: Mapping[str, str]) -> None:
 
 
 class Stock:
-    def __init__(self, sandbox: "Sandbox") -> None:
+    def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self._originals: dict[Path, _Original] = {}
         self._lent: dict[Box, Spare] = {}
         self._idle: list[Spare] = []
         self._most_lent = 0
 
-    async def lend(self, template: Path, box: "Box") -> None:
+    async def lend(self, template: Path, box: Box) -> None:
         if template not in self._originals:
             self._originals[template] = _Original(template)
         original = self._originals[template]
@@ -54,7 +54,7 @@ class Stock:
         self._lent[box] = spare
         self._most_lent = max(self._most_lent, len(self._lent))
 
-    def take_back(self, box: "Box") -> None:
+    def take_back(self, box: Box) -> None:
         """No more copies wait than were ever in use at once. The oldest goes with the box."""
         if spare := self._lent.pop(box, None):
             with suppress(OSError):  # an unconfined agent can remove its workspace

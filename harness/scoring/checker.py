@@ -21,7 +21,7 @@ class Outcome:
     def score(self) -> float:
         return float(self.passed) if self.partial is None else self.partial
 
-    def negated(self) -> "Outcome":
+    def negated(self) -> Outcome:
         return Outcome(not self.passed, self.detail)
 
 

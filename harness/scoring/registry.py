@@ -44,7 +44,7 @@ async def run_plugin(check: Check, task: Task, trial: Trial) -> Outcome:
         outcome = _load(check.kind)[0](check, task, trial)
         if inspect.isawaitable(outcome):
             outcome = await outcome
-    except (Outage, Stop, TimeoutError):
+    except Outage, Stop, TimeoutError:
         raise
     except Exception as error:
         raise UserError(broken(check, task, f"it raised {error!r}. Mend the plugin.")) from None

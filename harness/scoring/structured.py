@@ -30,7 +30,7 @@ def json_values(text: str, where: str = "fenced") -> list[Any]:
     """The whole text, else its last fenced block of JSON, or with `anywhere` each value in it."""
     try:
         return [_DECODER.decode(text)]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if where == "whole":
             return []
     if where == "anywhere":
@@ -49,7 +49,7 @@ def _values_in_prose(text: str) -> Iterator[Any]:
         try:
             value, end = _DECODER.raw_decode(text, start.start())
             yield value
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             end = start.end()
 
 

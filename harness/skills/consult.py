@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -15,10 +14,8 @@ from harness.probing.project import Project
 from harness.skills.episode import ModelCall
 from harness.skills.text import line
 
-T = TypeVar("T", bound=BaseModel)
 
-
-async def consult(
+async def consult[T: BaseModel](
     project: Project, gateway: Gateway, question: Callable[[str, Meter], Awaitable[T]]
 ) -> tuple[T | None, ModelCall]:
     """`question` is given the model's name and a meter. After an outage it is put once more."""

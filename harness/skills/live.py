@@ -108,7 +108,7 @@ def _look_up(project: Project) -> list[Found]:
     pool = ThreadPoolExecutor(1)
     try:
         return pool.submit(find_skills, project).result(LOOKUP_SECONDS)
-    except (TimeoutError, UserError):
+    except TimeoutError, UserError:
         return []
     finally:
         pool.shutdown(wait=False)

@@ -21,7 +21,7 @@ def claude_code_plugins(home: Path, project: Path) -> list[tuple[str, Path]]:
         listed = Installed.model_validate_json(
             (home / "plugins/installed_plugins.json").read_bytes()
         )
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return []
     found = {}
     for name, installations in listed.plugins.items():

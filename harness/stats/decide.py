@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -15,14 +15,12 @@ from harness.stats.decision import Decision
 from harness.stats.plan import Plan
 from harness.stats.referee import Measure, Referee
 
-Task = TypeVar("Task")
-
 
 class BadInput(UserError, ValueError):
     """Callers of a Python function expect a ValueError."""
 
 
-def decide(
+def decide[Task](
     run_trial: Callable[[str, Task, int], float | Measure | None],
     tasks: Iterable[Task],
     repeats: int = 1,
@@ -73,7 +71,7 @@ def _problem(measure: Measure) -> str | None:
     return None
 
 
-def _distinct(tasks: Iterable[Task]) -> list[Task]:
+def _distinct[Task](tasks: Iterable[Task]) -> list[Task]:
     if isinstance(tasks, str | bytes) or not isinstance(tasks, Iterable):
         raise BadInput(f"tasks is {tasks!r}. Pass a list of task ids.")
     listed = list(tasks)

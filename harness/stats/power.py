@@ -178,7 +178,7 @@ def _rehearse(plan: Plan, gate: GateSettings, candidates: int, noise: _Noise, ga
         changed = rng.random(plan.tasks) < abs(gain) / noise.step
         ways = rng.choice([-1, 0, 1], (plan.repeats, plan.tasks), p=[flip, 1 - 2 * flip, flip])
         ways[:, changed] = np.sign(gain)
-        referee, pairs = Referee(plan, gate, candidates=candidates), iter(ways.flat)
+        referee, pairs = Referee(plan, gate, candidates=candidates), iter(ways.ravel().tolist())
         while referee.decision is None:
             referee.add(*outcomes[next(pairs)])
         taken.append(referee.decision.pairs)

@@ -20,7 +20,7 @@ def read_distilled(root: Path) -> list[tuple[Skill, bytes]]:
         try:
             data = file.read_bytes()
             found.append((parse_skill(data, skill_path(file.parent.name)), data))
-        except (UserError, OSError):
+        except UserError, OSError:
             continue
     return found
 

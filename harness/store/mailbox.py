@@ -89,7 +89,7 @@ def read(root: Root, name: str) -> str | None:
     try:
         with open(path_of(root, name), encoding="utf-8") as file:
             return file.read()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -36,7 +36,7 @@ async def run_next_job(project: Project, store: Store) -> JobStatus | Idle:
         meter = Meter()
         try:
             await _study(project, store, lease, gateway, model, meter)
-        except (TimeoutError, LeaseLost):
+        except TimeoutError, LeaseLost:
             seconds = project.settings.study.timeout_seconds
             leases.fail(lease, f"It timed out after {seconds:g} s (`study.timeout_seconds`).")
         except (AgentFailed, Outage, Stop, UserError) as error:

@@ -38,7 +38,7 @@ def imports(found: Imports) -> Iterator[str]:
         yield f"Skipped for their names: {one_line(', '.join(found.skipped))}"
 
 
-def polled(poll: "Polled") -> str:
+def polled(poll: Polled) -> str:
     lines = [*imports(poll.imports)] if poll.imports else []
     lines += [f"queued {job}" for job in poll.queued]
     return "\n".join([*lines, _state(poll.job) if poll.job else poll.idle or ""])

@@ -1,13 +1,11 @@
 """What the inbox's formats and the agent's tools ask of their fields."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
 from harness.config.files import validate
-
-T = TypeVar("T", bound=BaseModel)
 
 MOST_SOURCES = 24
 
@@ -39,7 +37,7 @@ def write_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat("T", "milliseconds")[:-6] + "Z"
 
 
-def checked(model: type[T], data: object) -> T:
+def checked[T: BaseModel](model: type[T], data: object) -> T:
     """The data as the model, or a UserError that names each field by its path."""
 
     def path(*steps: str | int) -> str:

@@ -37,8 +37,8 @@ def excel_rows(path: Path, name: str, columns: Collection[str], sheet: str | Non
 
 
 def _choose(
-    book: "CalamineWorkbook", name: str, columns: Collection[str], title: str | None
-) -> "CalamineSheet":
+    book: CalamineWorkbook, name: str, columns: Collection[str], title: str | None
+) -> CalamineSheet:
     from python_calamine import SheetVisibleEnum
 
     if title:
@@ -63,7 +63,7 @@ def _choose(
     return sheets[best[0]]
 
 
-def _lines(sheet: "CalamineSheet", formats: dict[tuple[int, int], Digits]) -> Iterator[Line]:
+def _lines(sheet: CalamineSheet, formats: dict[tuple[int, int], Digits]) -> Iterator[Line]:
     # The rows start at the sheet's first, but the cells at the first column that is in use.
     _, margin = sheet.start or (0, 0)
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)

@@ -62,7 +62,7 @@ def turns_in(file: BinaryIO, start: Position, *, unfinished: bool = False) -> It
             continue
         try:  # noqa: SIM105 - `suppress` is slow enough to show here
             reader.read(record)
-        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+        except LookupError, TypeError, AttributeError, ValueError, OverflowError:
             pass  # A record whose shape is unknown is skipped, like one whose type is.
         reader.position.offset, reader.position.skip = offset, skip
         if reader.whole:

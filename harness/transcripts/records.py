@@ -26,7 +26,7 @@ def parse(data: bytes) -> Any:
         text = data.decode("utf-8-sig", errors="replace")
         lenient = json.loads(text, parse_constant=lambda _: None)
         return orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
@@ -55,16 +55,15 @@ def _plain_lines(file: BinaryIO, offset: int) -> Lines:
 
 def _zstd_lines(file: BinaryIO, offset: int, skip: int) -> Lines:
     """dsh appends a frame for each write, so reading can resume at the start of any frame."""
-    import zstandard
+    from compression.zstd import ZstdDecompressor, ZstdError
 
-    decompressor = zstandard.ZstdDecompressor()
-    frame, taken, partial = decompressor.decompressobj(), 0, bytearray()
+    frame, taken, partial = ZstdDecompressor(), 0, bytearray()
     data = b""
     # Small reads bound the memory that a highly compressed frame can take.
     while data := data or file.read(4096):
         try:
             *lines, rest = frame.decompress(data).split(b"\n")
-        except zstandard.ZstdError:
+        except ZstdError:
             return  # A crash tore the last frame.
         for line in lines:
             taken += 1
@@ -75,6 +74,6 @@ def _zstd_lines(file: BinaryIO, offset: int, skip: int) -> Lines:
             partial += rest
         data = frame.unused_data
         if frame.eof:
-            frame = decompressor.decompressobj()
+            frame = ZstdDecompressor()
             if not partial:
                 offset, taken, skip = file.tell() - len(data), 0, 0

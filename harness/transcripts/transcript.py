@@ -16,7 +16,7 @@ class Tokens(BaseModel, frozen=True):
     def total(self) -> int:
         return self.input + self.output
 
-    def __add__(self, other: "Tokens") -> "Tokens":
+    def __add__(self, other: Tokens) -> Tokens:
         return Tokens(
             input=self.input + other.input,
             output=self.output + other.output,

@@ -26,7 +26,7 @@ class Position:
     conversations: int = 0
     """How many have begun, in a file that holds several."""
 
-    def copy(self) -> "Position":
+    def copy(self) -> Position:
         """`dataclasses.replace` is slow enough to show, once a turn."""
         return Position(*_FIELDS(self))
 

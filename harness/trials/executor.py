@@ -43,7 +43,7 @@ class Executor(Protocol):
 
     async def start(
         self, job: Job, keep: Keep, group: asyncio.TaskGroup
-    ) -> "list[asyncio.Task[Stop | None]]":
+    ) -> list[asyncio.Task[Stop | None]]:
         """Returns once the job has room. Its tasks keep each arm's trial once, or give a Stop."""
 
     async def compare(self, task: Task, baseline: Trial, candidate: Trial) -> float:
@@ -72,7 +72,7 @@ class LocalExecutor:
 
     async def start(
         self, job: Job, keep: Keep, group: asyncio.TaskGroup
-    ) -> "list[asyncio.Task[Stop | None]]":
+    ) -> list[asyncio.Task[Stop | None]]:
         tape = self._tape(job)
         trials = []
         # The arm that leads pays for a call that the others replay, so none may always lead.

@@ -32,7 +32,7 @@ class Outcome:
     error: str | None
 
     @classmethod
-    def of(cls, trial: Trial, trial_id: int = 0, ran: float = 0) -> "Outcome":
+    def of(cls, trial: Trial, trial_id: int = 0, ran: float = 0) -> Outcome:
         return cls(
             id=trial_id,
             ran=ran,
@@ -108,7 +108,7 @@ class Rounds:
             seats.append(Seat(player, key, stored if usable else None))
         return Round(position, task, repeat, seats)
 
-    async def start(self, round_: Round, group: asyncio.TaskGroup) -> "asyncio.Task[Pairs]":
+    async def start(self, round_: Round, group: asyncio.TaskGroup) -> asyncio.Task[Pairs]:
         """Returns once the executor has room for the round."""
         seats = {seat.player.name: seat for seat in round_.seats}
         kept: dict[str, Kept] = {}
@@ -120,7 +120,7 @@ class Rounds:
         running = await self.bench.executor.start(job, keep, group)
         return group.create_task(self._pair(round_.task, running, kept))
 
-    def _keep(self, position: int, seat: Seat, trial: Trial, replies: bytes) -> "Kept":
+    def _keep(self, position: int, seat: Seat, trial: Trial, replies: bytes) -> Kept:
         stored = seat.stored
         if stored is None or trial != stored.trial:
             stored = self.store.add(seat.key, stored.ran if stored else time.time(), trial, replies)
@@ -130,8 +130,8 @@ class Rounds:
         return trial, outcome
 
     async def _pair(
-        self, task: Task, running: "list[asyncio.Task[Stop | None]]", kept: "dict[str, Kept]"
-    ) -> "Pairs":
+        self, task: Task, running: list[asyncio.Task[Stop | None]], kept: dict[str, Kept]
+    ) -> Pairs:
         for each in running:
             if stop := await each:
                 return stop
@@ -144,7 +144,7 @@ class Rounds:
         except Stop as stop:
             return stop
 
-    async def _compare(self, task: Task, baseline: "Kept", candidate: "Kept") -> Pair:
+    async def _compare(self, task: Task, baseline: Kept, candidate: Kept) -> Pair:
         (before, old), (after, new) = baseline, candidate
         pair = Pair(task.id, task.tags, old, new)
         if pair.lost or not task.suite.pairwise:

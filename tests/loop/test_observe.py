@@ -2,11 +2,11 @@ import json
 import os
 import shutil
 import time
+from compression import zstd
 from multiprocessing.context import SpawnProcess
 from pathlib import Path
 
 import pytest
-import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -191,7 +191,7 @@ def test_with_no_argument_only_this_projects_logs_are_found(project, tmp_path):
         for host, path in paths.items():
             data = lines(HOSTS[host]([Said(name)], host + name, cwd))
             (home / path).parent.mkdir(parents=True, exist_ok=True)
-            (home / path).write_bytes(zstandard.compress(data) if host == "dsh" else data)
+            (home / path).write_bytes(zstd.compress(data) if host == "dsh" else data)
     assert "No session" in project.run("observe").stdout
     unset = dict.fromkeys(["DSH_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"], "")
     assert observe(project, env={"HOME": str(home), **unset})[0] == 6

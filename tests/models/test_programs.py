@@ -5,10 +5,10 @@ import gzip
 import json
 import os
 import zlib
+from compression import zstd
 
 import aiohttp
 import pytest
-import zstandard
 
 from harness.models.meter import Meter
 from harness.transcripts.transcript import Tokens
@@ -154,7 +154,7 @@ async def test_only_model_routes_of_known_providers_are_served(model):
         (b"[" * 100_000, "", 400),
         (b"junk", "gzip", 400),
         (b"junk", "zstd", 400),
-        (zstandard.compress(bytes(65 * 2**20)), "zstd", 413),
+        (zstd.compress(bytes(65 * 2**20)), "zstd", 413),
     ],
     ids=range(8),
 )
@@ -168,7 +168,7 @@ async def test_a_bad_body_is_refused(model, data, encoding, status):
 
 @pytest.mark.parametrize(
     ("encoding", "compress"),
-    [("gzip", gzip.compress), ("deflate", zlib.compress), ("zstd", zstandard.compress)],
+    [("gzip", gzip.compress), ("deflate", zlib.compress), ("zstd", zstd.compress)],
 )
 @in_loop
 async def test_a_large_compressed_body_over_the_unix_socket(model, encoding, compress):

@@ -12,8 +12,8 @@ from pathlib import Path
 CACHE = Path(os.environ.get("HARNESS_TESTS_CACHE") or Path.home() / ".cache/harness-tests")
 PACKAGES = {
     "dsh": "deepseek-harness-sdk==0.2.1rc2",
-    "claude-code": "@anthropic-ai/claude-code@2.1.358",
-    "codex": "@openai/codex@0.177.4",
+    "claude-code": "@anthropic-ai/claude-code@2.1.361",
+    "codex": "@openai/codex@0.182.0",
 }
 INSIDE = "TESTS_RUN_OFFLINE"
 

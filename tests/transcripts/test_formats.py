@@ -1,9 +1,9 @@
 """What the hosts can log and no recorded session shows."""
 
 import json
+from compression import zstd
 
 import pytest
-import zstandard
 
 from harness.errors import UserError
 from harness.transcripts.logs import read_transcript, read_turns
@@ -85,7 +85,7 @@ def test_dsh_failures_are_read_from_the_result(log, tool, text, failure):
 
 def test_zstd_frames_may_split_a_line(log, tmp_path):
     data = log(DSH, *dsh_turn("One"), *dsh_turn("Two")).read_bytes()
-    frames = [zstandard.compress(data[start : start + 50]) for start in range(0, len(data), 50)]
+    frames = [zstd.compress(data[start : start + 50]) for start in range(0, len(data), 50)]
     (tmp_path / "z").write_bytes(b"".join(frames) + b"torn")
     first, second = read_turns(tmp_path / "z")
     assert list(read_turns(tmp_path / "z", first.position)) == [second]

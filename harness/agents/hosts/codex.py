@@ -69,7 +69,7 @@ class Codex(Host):
         try:
             saved = json.loads(Path(path).expanduser().read_bytes())
             secrets = [saved["tokens"]["access_token"], saved["tokens"]["id_token"]]
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             raise UserError(
                 f"${AUTH_FILE}: {path} holds no ChatGPT sign-in. Make one with: "
                 "codex -c cli_auth_credentials_store=file login"

@@ -24,7 +24,7 @@ Request = dict[str, Any]
 
 
 class Rehearsal:
-    def __init__(self, host: "Host") -> None:
+    def __init__(self, host: Host) -> None:
         self._host = host
         self._subject = f"{host.title}, with the harness of `{host.arm.name}`,"
 

@@ -1,7 +1,6 @@
 """The loaded weights, and the two things asked of them: continue a prompt, or pick an ending."""
 
 import os
-import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -154,4 +153,4 @@ class Runtime:
 
 
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1

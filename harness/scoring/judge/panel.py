@@ -5,7 +5,6 @@ import json
 import time
 from collections.abc import Awaitable, Iterable
 from dataclasses import replace
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from harness.config.judge import JudgeSettings
@@ -20,10 +19,9 @@ from harness.scoring.judge.question import Question, fill, templates
 from harness.store.database import Store
 
 ATTEMPTS = 3
-T = TypeVar("T")
 
 
-async def all_of(calls: Iterable[Awaitable[T]]) -> list[T]:
+async def all_of[T](calls: Iterable[Awaitable[T]]) -> list[T]:
     """Like `gather`, but an error waits for the other calls, so what is paid for is kept."""
     results = await asyncio.gather(*calls, return_exceptions=True)
     if errors := [result for result in results if isinstance(result, BaseException)]:

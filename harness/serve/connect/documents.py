@@ -40,7 +40,7 @@ class Edit:
             after = dump(document)
         except (ValueError, YAMLError) as error:
             cause = " ".join(str(error).split())
-        except (TypeError, AttributeError, LookupError, RecursionError):
+        except TypeError, AttributeError, LookupError, RecursionError:
             cause = "it does not have the shape that the host expects"
         else:
             return text or "" if after == before else after

@@ -21,7 +21,7 @@ class Connection(BaseModel):
         """Without its record, a host's entries are still found and removed."""
         try:
             return cls.model_validate_json(Path(record_of(root, host)).read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             return None
 
     def save(self, root: Path, host: str) -> None:

@@ -87,5 +87,5 @@ def _when(at: float | str | datetime) -> str:
         if not isinstance(moment, datetime):
             moment = datetime.fromtimestamp(moment, UTC)
         return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment.tzinfo else str(at)
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return str(at)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import quote
 
 from aiohttp import web
@@ -24,7 +23,6 @@ from harness.serve.panel.visit import Context, Missing, Visit
 from harness.serve.upkeep import EXPECTED, opened
 from harness.skills.dream.decisions import revert
 
-T = TypeVar("T")
 Page = Callable[[Visit], Context]
 
 THREADS = 32
@@ -130,14 +128,14 @@ class Panel:
     async def _revert(self, request: web.Request) -> web.Response:
         try:
             form = await request.post()
-        except (ValueError, LookupError):  # No form, or one in an unknown encoding.
+        except ValueError, LookupError:  # No form, or one in an unknown encoding.
             raise UserError("That form cannot be read. Reload its page, and try again.") from None
         edit = str(form.get("edit", ""))
         await self._in_project(lambda project: revert(project, edit))
         page = quote(str(form.get("page", 1)))
         raise web.HTTPSeeOther(f"{self._base}/skills/dreams?page={page}#edit-{quote(edit)}")
 
-    async def _in_project(self, work: Callable[[Project], T]) -> T:
+    async def _in_project[T](self, work: Callable[[Project], T]) -> T:
         def run() -> T:
             with opened(self._root) as project:
                 return work(project)

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from harness.errors import UserError
 from harness.probing.project import Project
 
 ROWS = 25
 
-T = TypeVar("T")
 Context = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Paged(Generic[T]):
+class Paged[T]:
     rows: Sequence[T]
     number: int
     has_more: bool
@@ -29,7 +28,7 @@ class Visit:
     def text(self, name: str) -> str:
         return self.query.get(name, "")
 
-    def paged(self, fetch: Callable[[int, int], Sequence[T]], size: int = ROWS) -> Paged[T]:
+    def paged[T](self, fetch: Callable[[int, int], Sequence[T]], size: int = ROWS) -> Paged[T]:
         """`fetch` takes a limit and an offset."""
         written = self.query.get("page", "1")
         if not re.fullmatch(r"[1-9][0-9]{0,8}", written):
@@ -37,7 +36,7 @@ class Visit:
         rows = fetch(size + 1, (int(written) - 1) * size)
         return Paged(rows[:size], int(written), len(rows) > size)
 
-    def paged_list(self, rows: Sequence[T], size: int = ROWS) -> Paged[T]:
+    def paged_list[T](self, rows: Sequence[T], size: int = ROWS) -> Paged[T]:
         return self.paged(lambda limit, offset: rows[offset : offset + limit], size)
 
 

@@ -94,7 +94,7 @@ def _only_it_changed(old: Document, edited: bytes, description: str) -> bool:
         new = Document.read(edited)
         before, after = _fields(old.frontmatter), _fields(new.frontmatter)
         typed = YAML(typ="safe", pure=True).compose(new.frontmatter).value
-    except (Refusal, YAMLError, RecursionError):
+    except Refusal, YAMLError, RecursionError:
         return False
     is_text = all(value.tag.endswith(":str") for key, value in typed if key.value == "description")
     before.pop("description")

@@ -41,7 +41,7 @@ class Case:
     """The task in the user's file, which may bring a history or a workspace."""
 
     @classmethod
-    def of(cls, prompt: str, skill: str, should_load: bool, origin: Origin) -> "Case":
+    def of(cls, prompt: str, skill: str, should_load: bool, origin: Origin) -> Case:
         wanted, unwanted = ((skill,), ()) if should_load else ((), (glob.escape(skill),))
         return cls(prompt, wanted, unwanted, origin)
 

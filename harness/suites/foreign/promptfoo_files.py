@@ -4,7 +4,7 @@ import glob
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.config.check_kinds import as_list
 from harness.config.yaml_document import Document
@@ -14,12 +14,10 @@ from harness.suites.foreign.assertions import is_code_file
 from harness.suites.reading import Reading
 from harness.suites.rows import format_of
 
-T = TypeVar("T")
-
 _PROMPT_FILE = re.compile(r"file://.+|[^\s{]+\.(txt|md|j2|json|ya?ml|py|[cm]?js|ts)(:\w+)?")
 
 
-def expect(value: Any, kind: type[T], what: str, source: str) -> T:
+def expect[T](value: Any, kind: type[T], what: str, source: str) -> T:
     if not isinstance(value, kind):
         shape = "list" if kind is list else "mapping"
         raise UserError(f"{source}: {what} is {value!r:.60}. Write it as a {shape}.")

@@ -40,7 +40,7 @@ class Worker:
     refused: bool = False
     busy: int = 0
     """Trials that it was given and has not finished."""
-    tending: "asyncio.Task[None]" = field(init=False)
+    tending: asyncio.Task[None] = field(init=False)
     """Ends when the worker is lost."""
 
 
@@ -221,7 +221,7 @@ class Crew:
                 if news := await self._call(worker, shift.end):
                     self._hear(worker, news)
 
-    def _note_end(self, task: "asyncio.Task[None]") -> None:
+    def _note_end(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and (error := task.exception()):
             self._failure = self._failure or error
             self._changed.set()

@@ -105,7 +105,7 @@ class ClusterExecutor:
 
     async def start(
         self, job: Job, keep: Keep, group: asyncio.TaskGroup
-    ) -> "list[asyncio.Task[Stop | None]]":
+    ) -> list[asyncio.Task[Stop | None]]:
         worker = await self.crew.reserve(len(job.stored))
         return [group.create_task(self._play(worker, job, keep))]
 

@@ -11,8 +11,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import zstandard
-
 from harness.changes.arm import Arm
 from harness.config.checks import code_file, paths_read
 from harness.errors import UserError
@@ -36,10 +34,7 @@ class Kit:
 
 def pack(kit: Kit) -> bytes:
     stream = io.BytesIO()
-    with (
-        zstandard.ZstdCompressor().stream_writer(stream, closefd=False) as compressed,
-        tarfile.open(fileobj=compressed, mode="w|") as archive,
-    ):
+    with tarfile.open(fileobj=stream, mode="w|zst") as archive:
         _add_files(archive, kit)
     _Pickler(pickled := io.BytesIO()).dump(kit)
     return pickle.dumps((pickled.getvalue(), stream.getvalue()))
@@ -47,10 +42,7 @@ def pack(kit: Kit) -> bytes:
 
 def unpack(packed: bytes, mirror: Path) -> Kit:
     pickled, files = pickle.loads(packed)
-    with (
-        zstandard.ZstdDecompressor().stream_reader(files) as stream,
-        tarfile.open(fileobj=stream, mode="r|") as archive,
-    ):
+    with tarfile.open(fileobj=io.BytesIO(files), mode="r|zst") as archive:
         archive.extractall(mirror, filter="tar")
     kit: Kit = _Unpickler(pickled, mirror).load()
     for folder in {kit.site.root, *(task.suite.folder for task in kit.tasks)}:

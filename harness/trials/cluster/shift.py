@@ -28,7 +28,7 @@ from harness.trials.executor import Job
 # A shift whose caller has been silent for this long ends, so a killed probe spends no more.
 LEASE_SECONDS = 30
 
-_shifts: dict[str, "Shift"] = {}
+_shifts: dict[str, Shift] = {}
 
 Failure = UserError | Stop | Outage
 Kept = tuple[str, Trial, bytes]
@@ -66,7 +66,7 @@ class Shift:
         self._masker = Masker()
         threading.Thread(target=asyncio.run, args=(self._last(packed),), daemon=True).start()
 
-    def ask(self, method: str, elsewhere: Account, *args: Any) -> "Future[News]":
+    def ask(self, method: str, elsewhere: Account, *args: Any) -> Future[News]:
         """From any thread. The future may never finish, once the shift has `ended`."""
         assert self._loop
         call = self._answer(getattr(self, method), elsewhere, *args)
