@@ -1,12 +1,12 @@
 """Rows from Parquet files, and from data sets on the Hugging Face hub."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from harness.config.files import read_bytes, require_size, suggest
+from harness.config.hub import configure_hub
 from harness.config.suite import TaskSource
 from harness.errors import UserError
 from harness.suites.row import Row, require_row_count
@@ -28,7 +28,7 @@ def parquet_rows(path: Path, name: str) -> Iterator[Row]:
 
 
 def hub_rows(source: TaskSource, folder: Path, where: str) -> Iterator[Row]:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    configure_hub()
     import datasets
 
     local = folder / str(source.hub)

@@ -64,6 +64,7 @@ def hub(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+        monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1500000000")  # as it is behind some mirrors
         server.folder, server.requests = folder, requests
         yield server
         server.shutdown()

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from harness.config.hub import configure_hub
 from harness.digest import digest
 from harness.errors import UserError
 from harness.models.local.convert import convert, read_config
@@ -48,6 +49,7 @@ def _build(name: str, source: Path, target: Path) -> None:
 
 
 def _download(name: str) -> Path:
+    configure_hub()
     from huggingface_hub import hf_hub_download, snapshot_download
 
     try:
