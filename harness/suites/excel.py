@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 
 from harness.config.files import read_bytes, require_size, suggest
 from harness.errors import UserError
-from harness.suites.excel_formats import Digits, digit_formats
+from harness.suites.excel_parts import Digits, column_number, digit_formats, extent
 from harness.suites.row import Row
 from harness.suites.tables import HEADER_SEARCH_ROWS, Line, find_header, table_rows
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
+
+# calamine holds the whole rectangle in memory, at 32 bytes a cell, however empty it is.
+MOST_CELLS = 20_000_000
 
 
 def excel_rows(path: Path, name: str, columns: Collection[str], sheet: str | None) -> Iterator[Row]:
@@ -24,29 +27,43 @@ def excel_rows(path: Path, name: str, columns: Collection[str], sheet: str | Non
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
         require_size(sum(part.file_size for part in archive.infolist()), name)
-        chosen = _choose(load_workbook(io.BytesIO(data)), name, columns, sheet)
+        chosen = _choose(load_workbook(io.BytesIO(data)), archive, name, columns, sheet)
         lines = list(_lines(chosen, digit_formats(archive, chosen.name)))
     except UserError:
         raise
     except Exception as error:  # a damaged workbook raises whatever its zip or XML reader does
         raise UserError(
             f"{name}: not an Excel workbook that can be read ({error}). "
-            "Save it again as .xlsx, with no password and no stray cell far from the table."
+            "Save it again as .xlsx, with no password."
         ) from None
     return table_rows(lines, f"{name}, sheet {chosen.name}, row", columns)
 
 
 def _choose(
-    book: CalamineWorkbook, name: str, columns: Collection[str], title: str | None
+    book: CalamineWorkbook,
+    archive: zipfile.ZipFile,
+    name: str,
+    columns: Collection[str],
+    title: str | None,
 ) -> CalamineSheet:
     from python_calamine import SheetVisibleEnum
+
+    def loaded(title: str) -> CalamineSheet:
+        row, column = extent(archive, title)
+        if row * column_number(column) > MOST_CELLS:
+            raise UserError(
+                f"{name}: the sheet {title} reaches row {row} and column {column}, which is more "
+                f"than the limit of {MOST_CELLS:,} cells. Delete what lies far from the table, "
+                "or name another `sheet`."
+            )
+        return book.get_sheet_by_name(title, load_merged_cells=False)
 
     if title:
         if title not in book.sheet_names:
             raise UserError(f"{name}: has no sheet `{title}`. {suggest(title, book.sheet_names)}")
-        return book.get_sheet_by_name(title, load_merged_cells=False)
+        return loaded(title)
     sheets = {
-        sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        sheet.name: loaded(sheet.name)
         for sheet in book.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible
     }

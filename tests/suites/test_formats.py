@@ -145,6 +145,15 @@ def test_two_sheets_of_tasks_need_a_choice(load, refusal):
     assert read_back(load({"suites/s.yaml": suite({"file": "a.xlsx", "sheet": "New"})})) == TABLE
 
 
+def test_a_value_far_from_the_table_is_named_and_a_format_there_is_not(load, refusal):
+    far = [[], *([[]] * 20_000), [None] * 1_000 + ["x"]]
+    book = workbook({"XFD1048576": "0.00"}, Notes=far, Quiz=[HEADER, *TABLE])
+    assert "the sheet Notes reaches row 20002 and column ALM" in refusal(
+        {"suites/s.yaml": suite("a.xlsx"), "suites/a.xlsx": book}
+    )
+    assert read_back(load({"suites/s.yaml": suite({"file": "a.xlsx", "sheet": "Quiz"})})) == TABLE
+
+
 SHOWN = [
     (7, "000", "007"),
     (-7, "000", "-007"),

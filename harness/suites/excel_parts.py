@@ -1,4 +1,4 @@
-"""The cells that have a number format such as 000, 0.00 or 0%. calamine gives only values."""
+"""What calamine does not tell of a sheet: its number formats, and its size before it is loaded."""
 
 import re
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 _DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
 _BUILT_IN = {"1": "0", "2": "0.00", "9": "0%", "10": "0.00%"}
+_FILLED_CELL = rb'c r="([A-Z]+)%b"[^>/]*>'
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Digits:
 
 
 def digit_formats(archive: ZipFile, title: str) -> dict[tuple[int, int], Digits]:
-    """By row and column, each counted from 1."""
+    """The cells with a format such as 000, 0.00 or 0%, by row and column, each counted from 1."""
     formats: dict[tuple[int, int], Digits] = {}
     if not (styles := _styles(archive)):
         return formats
@@ -39,7 +40,7 @@ def digit_formats(archive: ZipFile, title: str) -> dict[tuple[int, int], Digits]
         if tag.endswith(" row"):
             row, column = int(attributes.get("r", row + 1)), 0
         elif tag.endswith(" c"):
-            column = _column(attributes["r"]) if "r" in attributes else column + 1
+            column = column_number(attributes["r"]) if "r" in attributes else column + 1
             if digits := styles.get(attributes.get("s", "0")):
                 formats[row, column] = digits
 
@@ -47,6 +48,14 @@ def digit_formats(archive: ZipFile, title: str) -> dict[tuple[int, int], Digits]
     parser.StartElementHandler = opened
     parser.Parse(archive.read(_sheet_part(archive, title)), True)
     return formats
+
+
+def extent(archive: ZipFile, title: str) -> tuple[int, str]:
+    """The last row and the last column that hold a value."""
+    sheet = archive.read(_sheet_part(archive, title))
+    last = re.match(b"(?s).*" + _FILLED_CELL % rb"(\d+)", sheet)
+    columns = map(bytes.decode, set(re.findall(_FILLED_CELL % rb"\d+", sheet)))
+    return int(last[2]) if last else 0, max(columns, key=column_number, default="A")
 
 
 def _styles(archive: ZipFile) -> dict[str, Digits]:
@@ -71,7 +80,7 @@ def _sheet_part(archive: ZipFile, title: str) -> str:
     return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
-def _column(place: str) -> int:
+def column_number(place: str) -> int:
     number = 0
     for letter in place.rstrip("0123456789"):
         number = number * 26 + ord(letter) - ord("A") + 1
