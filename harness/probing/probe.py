@@ -1,5 +1,6 @@
 """A probe, step by step: line up the arms, run the trials, reach the verdicts, write the report."""
 
+import math
 import os
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -31,7 +32,7 @@ from harness.store.runs import RunStore
 from harness.store.trial import BASELINE
 from harness.store.trials import TrialStore
 from harness.suites.task import Measurement, Task
-from harness.trials.bench import Site
+from harness.trials.bench import Bench, Site
 from harness.trials.places import bench_opener
 from harness.trials.rounds import Rounds
 
@@ -77,8 +78,7 @@ async def open_probe(
         opening = bench_opener(options.cluster)
         with in_folders(project, arms) as arms:
             async with opening(site, store, arms, tasks, dry_run=options.dry_run) as bench:
-                trials = TrialStore(store, Masker(bench.gateway.secrets), probe.result.run)
-                probe.rounds = Rounds(bench, trials, probe.reuse_since)
+                probe.rounds = probe.rounds_on(bench)
                 yield probe
 
 
@@ -142,6 +142,11 @@ class Probe:
             machine_made=[each.arm.name for each in self.lineup.entrants if each.code],
             guidance=told.about(self.lineup.baseline),
         )
+
+    def rounds_on(self, bench: Bench) -> Rounds:
+        trials = TrialStore(self.store, Masker(bench.gateway.secrets), self.result.run)
+        # A fresh probe passes over even the trials that another one stores meanwhile.
+        return Rounds(bench, trials, math.inf if self.options.fresh else self.reuse_since)
 
     async def run(self) -> None:
         reports = self.project.root / REPORTS

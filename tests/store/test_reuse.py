@@ -48,6 +48,11 @@ def test_fresh_runs_again_and_counts_the_earlier_attempts(probed):
     assert "This change had 2 earlier attempts" in again.stderr
 
 
+def test_fresh_takes_nothing_from_a_probe_that_runs_beside_it(probed):
+    stored(probed, "UPDATE trials SET ran = ran + 3600")
+    assert probed.probe("better", "--full", "--fresh").json["trials"]["reused"] == 0
+
+
 def test_a_stored_trial_ages(probed):
     stored(probed, "UPDATE trials SET ran = ran - 25 * 3600")
     assert probed.probe("better", "--full").json["trials"]["reused"] == 0

@@ -24,7 +24,6 @@ from harness.skills.triggers.cases import Case, about, as_measurement, find_case
 from harness.skills.triggers.stage import Stage, stage_for
 from harness.skills.triggers.tally import Triggers, loaded_in, tally
 from harness.store.database import Store
-from harness.store.trials import TrialStore
 from harness.suites.task import Task
 from harness.trials.bench import open_bench
 from harness.trials.rounds import Rounds
@@ -105,8 +104,7 @@ async def _run(
     probe = Probe(project, store, lineup, measurement, Options(fresh=fresh), own_suites=False)
     with in_folders(project, [lineup.baseline]) as (arm,):
         async with open_bench(probe.site(), store, [arm], measurement.tasks) as bench:
-            masker = Masker(bench.gateway.secrets)
-            rounds = Rounds(bench, TrialStore(store, masker, probe.result.run), probe.reuse_since)
+            rounds = probe.rounds_on(bench)
             stopped = await _play(rounds, measurement.tasks)
     outcomes = [each.outcome for each in rounds.played]
     rounds.store.never_reuse(each.id for each in outcomes if each.status != "finished")
@@ -120,7 +118,7 @@ async def _run(
     triggers.warnings += bench.executor.warnings
     if triggers.unmeasured:
         triggers.warnings.append(f"Not measured: {count(triggers.unmeasured, 'case')}. {why}")
-    return masker.model(triggers)
+    return Masker(bench.gateway.secrets).model(triggers)
 
 
 async def _play(rounds: Rounds, tasks: Sequence[Task]) -> str | None:
