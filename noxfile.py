@@ -5,11 +5,13 @@ from pathlib import Path
 
 import nox
 
-nox.needs_version = ">=2025.2.9"
+nox.needs_version = ">=2026.12.24"
 nox.options.sessions = ["lint", "tests"]
+nox.options.error_on_missing_interpreters = True
 nox.options.reuse_venv = "yes"
 nox.options.default_venv_backend = "uv|virtualenv"
 
+PYTHON = Path(".python-version").read_text().strip()
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 BENCHMARKS = sorted(
     path.stem for path in Path("benchmarks").glob("*.py") if "def main(" in path.read_text()
@@ -25,21 +27,21 @@ def install(session: nox.Session, *groups: str) -> None:
         stamp.write_text(wanted)
 
 
-@nox.session
+@nox.session(python=PYTHON)
 def probe(session: nox.Session) -> None:
     """Probe the example's candidates with the embedded model. Needs no key."""
     install(session)
     session.run("harness", "probe", *session.posargs)
 
 
-@nox.session
+@nox.session(python=PYTHON)
 def tests(session: nox.Session) -> None:
     """The quick tests."""
     install(session, "test")
     session.run("pytest", "--numprocesses=auto", *session.posargs)
 
 
-@nox.session
+@nox.session(python=PYTHON)
 def lint(session: nox.Session) -> None:
     """Style, types and the layers of imports."""
     install(session, "lint")
@@ -49,14 +51,14 @@ def lint(session: nox.Session) -> None:
     session.run("lint-imports")
 
 
-@nox.session
+@nox.session(python=PYTHON)
 def e2e(session: nox.Session) -> None:
     """The slow stories, with real hosts, the embedded model and a browser."""
     install(session, "e2e")
     session.run("pytest", "-m", "e2e", *session.posargs)
 
 
-@nox.session
+@nox.session(python=PYTHON)
 def bench(session: nox.Session) -> None:
     """One benchmark, by default the one beside the peers: `nox -s bench -- NAME [ARGS]`."""
     name, *args = session.posargs or ["peers"]

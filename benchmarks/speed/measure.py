@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
-from benchmarks.speed.install import search_path
 from benchmarks.speed.tools import TOOLS
 from benchmarks.speed.workloads import Workload
 
@@ -82,7 +81,7 @@ def _echo_server(delay: float) -> Iterator[int]:
 
 def _environment(home: Path, port: int) -> dict[str, str]:
     return {
-        "PATH": search_path(),
+        "PATH": os.environ["PATH"],
         "HOME": str(home),
         "LANG": "C.UTF-8",
         "OPENAI_API_KEY": "not-a-real-key",

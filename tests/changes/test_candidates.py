@@ -20,6 +20,14 @@ def rows(project, *args):
     return {change["row"]: change for change in ran.candidate["changes"]}
 
 
+def test_a_file_that_git_has_lost_is_named(quiz):
+    quiz.branch("better", {"prompt.md": "Skill 90."})
+    blob = quiz.git("rev-parse", "better:prompt.md").strip()
+    (quiz.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    ran = quiz.run("diff", "better")
+    assert (ran.code, blob in ran.stderr) == (2, True), ran.stderr
+
+
 def test_diff_shows_rows_added_removed_and_changed(quiz):
     def settings(prompt, **more):
         return {"agent": {"model": MODEL}, "prompt": prompt, "skills": ["skills"], **more}

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.hosts import offline
@@ -23,3 +25,4 @@ def test_a_host_judges_with_no_shell(project, model, needs_sandbox, host):
         if "The seal is" in request.text:
             assert "output" in blocks(request)
             assert not {"bash", "Bash", "exec_command"} & set(request.tools)
+            assert "### `exec_command`" not in json.dumps(request.body)

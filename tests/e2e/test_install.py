@@ -42,8 +42,8 @@ def installed(request, public):
     if request.param == "wheel":
         uv("build", "--wheel", "--out-dir", public, ROOT)
         (source,) = public.glob("*.whl")
-    # The system's Python, since the one that runs the tests may lie in a private home.
-    python = shutil.which("python3", path="/usr/bin") if os.getuid() == 0 else sys.executable
+    # The interpreter itself, since the way to it may lead through a private home.
+    python = Path(sys.executable).resolve()
     folder = public / request.param
     uv("venv", "--python", python, folder)
     uv("pip", "install", "--python", folder / "bin/python", source)
