@@ -54,6 +54,8 @@ class CommandAgent(ProgramAgent):
                     network=task.suite.agent_network,
                     gateway=(access.port, access.socket),
                 )
+                for file in history.values():
+                    file.unlink(missing_ok=True)  # An empty box is removed much sooner.
                 if done.code:
                     raise AgentFailed(done.failure(self._name) + self._hint(done.stderr))
                 output = done.stdout.rstrip("\r\n")

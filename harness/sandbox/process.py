@@ -1,9 +1,11 @@
 """Runs one program in a process group of its own, and ends the group."""
 
 import asyncio
+import ctypes
 import os
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +16,8 @@ from harness.sandbox.streams import Streams
 
 CANNOT_RUN = 127
 STDERR_TAIL = 2000
+PIDFD_OPEN = 434
+_syscall = ctypes.PyDLL(None).syscall
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +80,7 @@ async def run_process(
 
 
 def _exit_of(process: subprocess.Popen[bytes]) -> asyncio.Event:
-    """asyncio's own subprocesses cost a thread each, and wait for their pipes to close."""
+    """asyncio's own subprocesses may cost a thread each, and wait for their pipes to close."""
     loop, exited = asyncio.get_running_loop(), asyncio.Event()
 
     def on_exit() -> None:
@@ -88,9 +92,9 @@ def _exit_of(process: subprocess.Popen[bytes]) -> asyncio.Event:
         process.wait()
         loop.call_soon_threadsafe(exited.set)
 
-    try:
-        pidfd = os.pidfd_open(process.pid)
-    except AttributeError, OSError:  # not Linux 5.3 or later
+    # conda-forge's Python has no `os.pidfd_open`.
+    pidfd = _syscall(PIDFD_OPEN, process.pid, 0) if sys.platform == "linux" else -1
+    if pidfd < 0:  # not Linux 5.3 or later
         threading.Thread(target=wait, daemon=True).start()
     else:
         loop.add_reader(pidfd, on_exit)
