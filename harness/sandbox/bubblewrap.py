@@ -63,8 +63,9 @@ class Bubblewrap:
         command += layout.arguments
         for place, source in mounts.items():
             command += ["--ro-bind", str(source), place]
-        # Last, as it brings many mounts along, and bubblewrap lists them all for each new one.
-        command += ["--ro-bind-try", "/sys", "/sys"]
+        command += ["--dir", "/sys"]
         for place in (*layout.covers, "/dev", "/"):
             command += ["--remount-ro", place]
+        # Last, as it brings many mounts along, and bubblewrap lists them all for each new one.
+        command += ["--ro-bind-try", "/sys", "/sys"]
         return [*command, "--chdir", PLACES["workspace"], "--", *argv]
