@@ -55,15 +55,16 @@ def _plain_lines(file: BinaryIO, offset: int) -> Lines:
 
 def _zstd_lines(file: BinaryIO, offset: int, skip: int) -> Lines:
     """dsh appends a frame for each write, so reading can resume at the start of any frame."""
-    from compression.zstd import ZstdDecompressor, ZstdError
+    import zstandard  # `compression.zstd` sets up anew for each frame, and is 40% slower here
 
-    frame, taken, partial = ZstdDecompressor(), 0, bytearray()
+    decompressor = zstandard.ZstdDecompressor()
+    frame, taken, partial = decompressor.decompressobj(), 0, bytearray()
     data = b""
     # Small reads bound the memory that a highly compressed frame can take.
     while data := data or file.read(4096):
         try:
             *lines, rest = frame.decompress(data).split(b"\n")
-        except ZstdError:
+        except zstandard.ZstdError:
             return  # A crash tore the last frame.
         for line in lines:
             taken += 1
@@ -74,6 +75,6 @@ def _zstd_lines(file: BinaryIO, offset: int, skip: int) -> Lines:
             partial += rest
         data = frame.unused_data
         if frame.eof:
-            frame = ZstdDecompressor()
+            frame = decompressor.decompressobj()
             if not partial:
                 offset, taken, skip = file.tell() - len(data), 0, 0
