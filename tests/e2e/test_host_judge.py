@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.support.hosts import offline
@@ -24,5 +22,4 @@ def test_a_host_judges_with_no_shell(project, model, needs_sandbox, host):
     for request in model.requests:
         if "The seal is" in request.text:
             assert "output" in blocks(request)
-            assert not {"bash", "Bash", "exec_command"} & set(request.tools)
-            assert "### `exec_command`" not in json.dumps(request.body)
+            assert not request.offers_shell

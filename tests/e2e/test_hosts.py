@@ -107,10 +107,8 @@ def test_rows_toggles_params_history_and_follow_ups_arrive(project, model, host)
     kinds = [step["kind"] for step in trials[1]["transcript"]["steps"]]
     assert kinds == ["user", "assistant"] * 2
     assert all("I use tabs" in request.text for request in model.requests)
-    shells = {"bash", "Bash", "exec_command"}
     for request in model.requests:
-        has_shell = shells & set(request.tools) or "### `exec_command`" in json.dumps(request.body)
-        assert bool(has_shell) != (row in request.text)
+        assert request.offers_shell != (row in request.text)
     assert sum(row in request.text for request in model.requests) == 2
 
 

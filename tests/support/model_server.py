@@ -145,6 +145,12 @@ class Request:
         tools = [inner for tool in tools for inner in tool.get("tools", [tool])]
         return [tool.get("function", tool).get("name") or tool.get("type") for tool in tools]
 
+    @property
+    def offers_shell(self):
+        """Codex may list its shell only in the description of its `exec` tool."""
+        is_named = bool({"bash", "Bash", "exec_command"} & set(self.tools))
+        return is_named or "### `exec_command`" in json.dumps(self.body)
+
     def _said_by(self, role):
         return [message["content"] for message in self.messages if message["role"] == role]
 
